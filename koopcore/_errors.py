@@ -1,14 +1,33 @@
 """Errors for bad input. Every message names the cause and the remedy."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One answer to a question: what it means, and the keywords that give it."""
+
+    label: str
+    keywords: Mapping[str, Any]
 
 
 class KoopscopeError(ValueError):
-    """Base of all errors that bad input causes."""
+    """Base of all errors that bad input causes.
+
+    Attributes:
+        choices: If the input has several plausible readings, the error is a question, and these
+            are its answers. The call succeeds when it is repeated with the keywords of one.
+    """
+
+    def __init__(self, message: str, choices: Sequence[Choice] = ()) -> None:
+        super().__init__(message)
+        self.choices = tuple(choices)
 
     def about(self, name: str) -> "KoopscopeError":
         """The same error, with the system or file that it concerns named first."""
-        return type(self)(f"{name}: {self}")
+        return type(self)(f"{name}: {self}", self.choices)
 
 
 class DataError(KoopscopeError):

@@ -133,6 +133,8 @@ def read_all(
             s for s in sources if not (isinstance(s.content, Path) and s.content.resolve() == place)
         ]
     readings = with_metadata([read(source, corrections) for source in sources] + tables)
+    if asking := next((reading for reading in readings if reading.choices), None):
+        raise ReadError(str(asking.error), asking.choices)
     alone = all_one(system.subject for own in readings for system in own.systems)
     readings = [reshaped(own, corrections, alone) if own.systems else own for own in readings]
     if not any(reading.systems for reading in readings):
@@ -237,7 +239,9 @@ def _attempt(reader: Reader, source: Source, settings: Settings, name: str) -> R
             raise ReadError("It is empty, as if it was cut short. Save or copy it again.")
         reader.read(source, own, reading)
     except Exception as error:  # a parser may raise anything at a damaged file
-        return replace(reading, systems=[], notes=[], warnings=[], error=f"{name}: {_cause(error)}")
+        reading.systems, reading.notes, reading.warnings = [], [], []
+        reading.choices = error.choices if isinstance(error, KoopscopeError) else ()
+        return replace(reading, error=f"{name}: {_cause(error)}")
     reading.notes = list(dict.fromkeys(reading.notes))
     reading.warnings = list(dict.fromkeys(reading.warnings))
     return reading

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from koopcore._errors import Choice
 from koopcore._system import System, as_system
 from koopcore._types import Settings
 
@@ -70,6 +71,8 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
+    choices: tuple[Choice, ...] = ()
+    """If the error is a question, its answers. Their keywords are corrections."""
     corrections: tuple[str, ...] = ()
     """The names of the corrections that apply to this file."""
     variables: list[str] = field(default_factory=list)
