@@ -3,8 +3,9 @@
 import argparse
 import json
 import os
+import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module, metadata
 from pathlib import Path
 
@@ -25,11 +26,25 @@ def main(argv: Sequence[str] | None = None) -> int:
             _serve(_dashboard_parser().parse_intermixed_args(words))
     except (koopcore.KoopscopeError, OSError) as error:
         print(f"koopscope: {error}", file=sys.stderr)
+        for choice in getattr(error, "choices", ()):
+            print(f"  {choice.label}: {_flags(choice.keywords)}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("\nkoopscope: Stopped. Run it again to resume from the cache.", file=sys.stderr)
         return 130
     return 0
+
+
+def _flags(keywords: Mapping[str, object]) -> str:
+    """What to type for the answer to a question."""
+    words = []
+    for name, value in keywords.items():
+        flag = "--" + name.replace("_", "-")
+        if isinstance(value, bool):
+            words += [flag] * value
+        else:  # a value that starts with a dash would pass for a flag
+            words += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
+    return shlex.join(words)
 
 
 def _dashboard_parser() -> argparse.ArgumentParser:

@@ -143,8 +143,8 @@ class Dataset:
 
     @property
     def errors(self) -> list[str]:
-        """Why each file that could not be read is left out."""
-        return [reading.error for reading in self.readings.values() if reading.error]
+        """Why each file that could not be read is left out, unless it waits for an answer."""
+        return [own.error for own in self.readings.values() if own.error and not own.choices]
 
     @property
     def gapped(self) -> list[str]:

@@ -18,7 +18,7 @@ from koopcore.analysis._layout import Layout, mds
 from koopcore.io._load import doubts
 from koopcore.tuning._record import tuning_warnings
 from koopui import shell
-from koopui.panels import upload
+from koopui.panels import question, upload
 from koopui.state import Session
 from koopui.text import count, markdown
 
@@ -63,8 +63,13 @@ def comparison(current: Session) -> Comparison:
 
 
 def require_systems(current: Session) -> None:
+    """Asks any open question about a file. Ends the page if nothing could be read."""
+    with st.container():
+        question.about_files(current.dataset)
     if not current.dataset.systems:
         left_out(current.dataset.errors)
+        if any(reading.choices for reading in current.dataset.readings.values()):
+            st.stop()
         st.info("There are no systems to analyse. Add files, or choose a sample in the sidebar.")
         upload.uploader(current, "Add recordings")
         shell.link("Data", "See how the files were read")

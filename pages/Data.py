@@ -4,7 +4,17 @@ import streamlit as st
 
 from koopcore._settings import SETTINGS
 from koopui import results, shell
-from koopui.panels import files, labels, naming, preview, prompts, shaping, simulate, upload
+from koopui.panels import (
+    files,
+    labels,
+    naming,
+    preview,
+    prompts,
+    question,
+    shaping,
+    simulate,
+    upload,
+)
 from koopui.text import count, markdown
 
 current = shell.start("Data", "Data")
@@ -23,6 +33,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     shell.link("Compare", "Compare them")
     prompts.trials(dataset)
 with st.container():
+    question.about_files(dataset)
     results.left_out(dataset.errors)
     if (tab := st.session_state.get("data-tab")) not in (LABELS, "Simulate"):
         naming.offer(current)

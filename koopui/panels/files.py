@@ -58,7 +58,7 @@ def choose(dataset: Dataset, label: str, keys: Sequence[str], widget: str) -> st
 
 
 def report(reading: Reading) -> None:
-    if reading.error:
+    if reading.error and not reading.choices:  # a question heads the page
         st.error(markdown(reading.error), icon=":material/error:")
     for warning in reading.warnings[:8]:
         st.warning(markdown(warning), icon=":material/help:")
@@ -67,6 +67,8 @@ def report(reading: Reading) -> None:
 
 
 def _status(reading: Reading) -> str:
+    if reading.choices:
+        return "waits for your answer"
     return "not read" if reading.error else "read; please check" if reading.warnings else "read"
 
 
