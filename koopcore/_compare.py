@@ -47,6 +47,8 @@ class Comparison:
     settings: dict[str, Any]
     warnings: tuple[str, ...]
     skipped: tuple[str, ...]
+    _systems: tuple[System, ...] = field(default=(), repr=False)
+    """Each row's system, so that a test can find copies and match the recordings."""
 
 
 def spectrum(system_or_array: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Spectrum:
@@ -159,6 +161,7 @@ class Run:
             settings=settings,
             warnings=(*notes, *(f"Left out {reason}" for reason in skipped)),
             skipped=skipped,
+            _systems=tuple(systems[index] for index in top),
         )
 
     def _fail(self, error: KoopscopeError) -> None:
