@@ -15,7 +15,7 @@ from koopcore._runtime._parallel import Runner, Task, count_jobs, runner
 from koopcore._runtime._resources import one_blas_thread, require_memory
 from koopcore._spectrum import Spectrum, select
 from koopcore._stages import Job, plan, settle, summarise_all
-from koopcore._system import System, as_system, unique_names
+from koopcore._system import System, as_system, spelled_alike, unique_names
 from koopcore._types import Floats, Progress, Record, Settings
 
 
@@ -194,6 +194,7 @@ class Run:
                 self._fail(error)
         if not systems:
             raise self._nothing_left()
+        systems = dict(zip(systems, spelled_alike(list(systems.values())), strict=True))
         names = unique_names([system.name for system in systems.values()])
         return {
             index: system if system.name == name else system.replace(name=name)

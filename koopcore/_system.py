@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import DataError
+from koopcore._labels import label_text, one_spelling
 
 UNNAMED = "system"
 _SHAPES = "Give (time, channels), (trials, time, channels), or a list of (time, channels)."
@@ -29,7 +30,8 @@ class System:
             arrays that may differ in length.
         rate: Samples per second, if known.
         name: Shown in results and messages.
-        group: The class or condition that the system belongs to.
+        group: The class or condition that the system belongs to. Case and stray spaces do not
+            count, and NA, n/a or NaN means none.
         subject: Who or what was recorded.
         channels: A name for each channel.
         conditions: A label for each trial; `subtract_average` works within each label.
@@ -127,8 +129,8 @@ class System:
         vars(self).update(
             rate=None if rate is None else float(rate),
             name=UNNAMED if name is None else str(name),
-            group=_label_text(group),
-            subject=_label_text(subject),
+            group=label_text(group),
+            subject=label_text(subject),
             channels=self.channels if channels is None else _texts(channels),
             conditions=None if conditions is None else _texts(conditions),
         )
@@ -160,11 +162,14 @@ def unique_names(names: Sequence[str]) -> list[str]:
     return result
 
 
-def _label_text(label: object) -> str | None:
-    """An empty cell of a table, be it "", NaN or pandas' NA, is no label."""
-    text = "" if label is None else str(label)
-    empty = not isinstance(label, str) and text in ("nan", "<NA>", "NaT")
-    return None if empty or not text else text
+def spelled_alike(systems: Sequence[System]) -> list[System]:
+    """The systems with one spelling of each group and subject."""
+    groups = one_spelling(system.group for system in systems)
+    subjects = one_spelling(system.subject for system in systems)
+    return [
+        s if (s.group, s.subject) == (group, subject) else s.replace(group=group, subject=subject)
+        for s, group, subject in zip(systems, groups, subjects, strict=True)
+    ]
 
 
 def _texts(labels: Any) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from koopcore import System
-from koopcore._system import unique_names
+from koopcore._system import spelled_alike, unique_names
 from koopcore.analysis._finding import Finding
 from koopcore.io._corrections import CORRECTIONS
 from koopcore.io._load import read, with_metadata
@@ -257,9 +257,10 @@ class Dataset:
 
 def _unique(rows: list[Row]) -> list[Row]:
     names = unique_names([row.system.name for row in rows])
+    systems = spelled_alike([row.system for row in rows])
     return [
-        row if name == row.system.name else replace(row, system=row.system.replace(name=name))
-        for row, name in zip(rows, names, strict=True)
+        replace(row, system=system if name == system.name else system.replace(name=name))
+        for row, system, name in zip(rows, systems, names, strict=True)
     ]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from koopcore._errors import DataError
+from koopcore._labels import one_spelling
 from koopcore._runtime._resources import CHUNK
 from koopcore._types import Ints
 
@@ -219,7 +220,12 @@ def _encode(labels: Any, what: str, count: int) -> tuple[tuple[Hashable, ...], I
         if isinstance(labels, str | dict | set):
             raise TypeError
         values = labels.tolist() if hasattr(labels, "tolist") else labels
-        codes = [-1 if _missing(v) else positions.setdefault(v, len(positions)) for v in values]
+        values = list(values)
+        texts = one_spelling(values)
+        values = [
+            t if isinstance(v, str) or not t else v for v, t in zip(values, texts, strict=True)
+        ]
+        codes = [-1 if v is None else positions.setdefault(v, len(positions)) for v in values]
     except (TypeError, ValueError):
         raise DataError(
             f"The {what}s are not a flat list of labels. Give one name or number for each system."
@@ -229,10 +235,3 @@ def _encode(labels: Any, what: str, count: int) -> tuple[tuple[Hashable, ...], I
             f"There are {len(codes):,} {what} labels for {count:,} systems. Give one for each."
         )
     return tuple(positions), np.array(codes, dtype=np.intp)
-
-
-def _missing(label: Any) -> bool:
-    try:
-        return label is None or bool(label != label)
-    except TypeError:  # pandas' NA is neither equal nor unequal to itself
-        return True

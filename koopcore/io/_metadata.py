@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from koopcore._errors import listed
+from koopcore._labels import one_spelling
 from koopcore._system import System
 from koopcore.io._formats._records import read_records
 from koopcore.io._reading import Reading, Source
@@ -225,7 +226,7 @@ def _label_columns(rows: Sequence[_Row], key: str, report: Reading) -> dict[str,
 def _labels(rows: list[_Row], key: str, columns: dict[str, str], report: Reading) -> dict[str, Any]:
     labels: dict[str, Any] = {}
     for role, column in columns.items():
-        values = {row.get(column, "").strip() for row in rows} - {"", "n/a", "N/A", "NaN", "nan"}
+        values = set(filter(None, one_spelling(row.get(column) for row in rows)))
         if len(values) > 1:
             report.warnings.append(
                 f"The rows for {rows[0][key]} differ in {column}, so none was used."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._system import System
+from koopcore._system import System, spelled_alike
 from koopcore._types import Floats, Ints
 
 Mask = NDArray[np.bool_]
@@ -21,6 +21,7 @@ class Labels:
 
     @classmethod
     def of(cls, systems: Sequence[System]) -> "Labels":
+        systems = spelled_alike(systems)
         subjects = [i if s.subject is None else s.subject for i, s in enumerate(systems)]
         if len({system.subject for system in systems} - {None}) < 2:
             subjects = list(range(len(systems)))
