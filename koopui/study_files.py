@@ -5,14 +5,18 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from html import escape
+from pathlib import Path
 
 from koopcore._types import Settings
 from koopcore.analysis._finding import Cell
 from koopcore.io._export import _csv
 from koopcore.studies._outcome import Figure, Outcome, Table
-from koopcore.studies._record import dumps
+from koopcore.studies._record import dumps, loads
 from koopcore.studies._study import SIZES, Study
 from koopui.figures import studies as figures
+
+ALWAYS = ("report.html", "plotly.min.js", "settings.json", "outcome.json", "summary.txt")
+"""The files of every study."""
 
 _STYLE = """
 body {font: 15px/1.5 system-ui, sans-serif; color: #1c1f24; max-width: 76rem; margin: 2rem auto;
@@ -27,7 +31,7 @@ def files(name: str, study: Study, settings: Settings, outcome: Outcome) -> dict
     """Text by file name. report.html stands alone; each figure's page needs plotly.min.js."""
     from plotly.offline import get_plotlyjs
 
-    tables = [claims_table(outcome), *outcome.tables] if outcome.claims else outcome.tables
+    tables = _tables(outcome)
     drawn = [_figure(figure, outcome.figures) for figure in outcome.figures]
     script = get_plotlyjs()
     result = {
@@ -46,6 +50,16 @@ def files(name: str, study: Study, settings: Settings, outcome: Outcome) -> dict
         "outcome.json": dumps(settings, outcome),
         "summary.txt": "".join(f"{line}\n" for line in summary(outcome)),
     }
+
+
+def written_in(folder: Path) -> list[str]:
+    """The files of the study whose outcome is in `folder`, if there is one."""
+    try:
+        _, outcome = loads((folder / "outcome.json").read_text(encoding="utf-8"))
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return []
+    tables = [f"{stem}.csv" for stem in _stems(_tables(outcome))]
+    return [*ALWAYS, *tables, *(f"{stem}.html" for stem in _stems(outcome.figures))]
 
 
 def summary(outcome: Outcome) -> list[str]:
@@ -82,6 +96,10 @@ def shown(cell: Cell) -> str:
     if isinstance(cell, float):
         return f"{cell:.3f}" if cell == 0 or 5e-4 <= abs(cell) < 1e5 else f"{cell:.1e}"
     return str(cell)
+
+
+def _tables(outcome: Outcome) -> Sequence[Table]:
+    return [claims_table(outcome), *outcome.tables] if outcome.claims else outcome.tables
 
 
 def _stems(parts: Sequence[Table | Figure]) -> Iterator[str]:

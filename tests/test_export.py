@@ -7,6 +7,7 @@ import io
 import json
 import os
 import re
+import runpy
 import subprocess
 import sys
 import zipfile
@@ -74,7 +75,8 @@ def rewritten(path, target, index=lambda index: None, member=lambda content: con
 
 
 def test_a_project_reopens_whole(project, folder, tmp_path):
-    again = open_project(folder / "analysis.koopscope")
+    project.save(tmp_path / "own.koopscope")
+    again = open_project(tmp_path / "own.koopscope")
     for old, new in zip(
         project.systems + project.unused, again.systems + again.unused, strict=True
     ):
@@ -87,7 +89,47 @@ def test_a_project_reopens_whole(project, folder, tmp_path):
     assert_array_equal(again.compare().distances, project.compare().distances)
     again.save(tmp_path / "again.koopscope")
     saved = (tmp_path / "again.koopscope").read_bytes()
-    assert saved == (folder / "analysis.koopscope").read_bytes()
+    assert saved == (tmp_path / "own.koopscope").read_bytes()
+
+
+def test_only_a_saved_project_holds_the_samples_that_were_left_out(project, folder, tmp_path):
+    everything = zipfile.ZipFile(io.BytesIO(project._zip(project._analysis(project.compare()))))
+    project.save(own := tmp_path / "analysis.koopscope")
+    left_out = np.concatenate(project.unused[0].trials).tobytes()
+    found = []
+    for path in (own, folder / own.name, io.BytesIO(everything.read(own.name))):
+        with zipfile.ZipFile(path) as archive:
+            found.append(any(left_out in archive.read(name) for name in archive.namelist()))
+    assert found == [True, False, False]
+    with pytest.raises(koopcore.DataError, match="export to another folder"):
+        project.export(tmp_path)
+    assert len(open_project(own).unused) == 1
+
+
+def test_an_export_leaves_no_table_of_an_earlier_one(tmp_path):
+    (tmp_path / "modes.png").write_text("the user's own")
+    for method in ("koopstd", "cka"):
+        written = Project(systems(), {"method": method}).export(tmp_path, "tables")
+        assert set(tmp_path.iterdir()) == {*written, tmp_path / "modes.png"}
+    assert tmp_path / "spectra.csv" not in written
+
+
+def test_what_the_first_release_exported_keeps_its_method_and_numbers(tmp_path, monkeypatch):
+    """Release 0.1 wrote the fixture from finely sampled data, with no method or setting given."""
+    old = ROOT / "tests/fixtures/released_export"
+    expected, path = np.loadtxt(old / "distances.txt"), old / "analysis.koopscope"
+    monkeypatch.setattr("koopcore.export._project.DEFAULT_METHOD", "cka")
+    monkeypatch.setattr("koopui.commands.common.DEFAULT_METHOD", "cka")
+    monkeypatch.setattr(sys, "argv", ["repeat.py"])
+    monkeypatch.chdir(tmp_path)
+    projects.take(current := Session(method="cka"), [Source(path.name, path)])
+    assert main(["compare", str(path), "--out", "."]) == 0
+    script = runpy.run_path(str(old / "repeat.py"))["result"]
+    for result in (open_project(path).compare(), projects.as_project(current).compare(), script):
+        assert result.settings["method"] == "koopstd-weighted"
+        assert_allclose(result.distances, expected, rtol=1e-5)
+    written = np.loadtxt("distances.csv", delimiter=",", skiprows=1, usecols=(1, 2, 3))
+    assert_allclose(written, expected, rtol=1e-5)
 
 
 def test_a_later_default_does_not_change_a_saved_result(project, tmp_path, monkeypatch):
@@ -104,6 +146,7 @@ def test_a_later_default_does_not_change_a_saved_result(project, tmp_path, monke
         (lambda index: index.update(version=2), "newer Koopscope, in format version 2"),
         (lambda index: index.update(format="other"), "not a Koopscope project"),
         (lambda index: index.pop("settings"), "damaged"),
+        (lambda index: index["settings"].pop("method"), "damaged"),
         (lambda index: index.update(history=5), "damaged"),
         (lambda index: index["settings"].update(window=-1), "window is -1"),
         (lambda index: index["systems"][0].update(trials=[7]), "does not match"),
@@ -323,6 +366,6 @@ def test_projects_keep_their_own_settings_in_a_session(project, folder):
     assert list(current.datasets) == [current.data] == [first]
     again = projects.as_project(current)
     assert (again.settings, again.fingerprint) == (project.settings, project.fingerprint)
-    assert (len(again.results), len(again.unused), again.notes) == (1, 1, project.notes)
+    assert (len(again.results), len(again.unused), again.notes) == (1, 0, project.notes)
     current.choose_data("linear")
     assert current.chosen == {"hop": 2}

@@ -8,7 +8,6 @@ import math
 import os
 import re
 import threading
-import uuid
 from collections import OrderedDict
 from importlib import metadata
 from pathlib import Path
@@ -17,11 +16,12 @@ import numpy as np
 import platformdirs
 
 from koopcore._runtime._resources import megabytes_from_environment
+from koopcore._runtime._writing import write_files
 from koopcore._types import Record
 
 _MEMORY_BYTES = 256_000_000
 _DISK_BYTES = 512_000_000
-_OWN_FILE = re.compile(r"[0-9a-f]{64}\.(entry|[0-9a-f]{32}\.part)")
+_OWN_FILE = re.compile(r"[0-9a-f]{64}\.entry|\.?[0-9a-f]{64}\.[0-9a-f]{32}\.part")
 _FILE_BLOCK = 4096
 _ARRAY_OVERHEAD = 200
 
@@ -131,21 +131,17 @@ class _Disk:
         size = _on_disk(len(content))
         if size > self._limit // 5:
             return
-        part = self._folder / f"{key}.{uuid.uuid4().hex}.part"
         try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if self._written + size > self._allowance:
                 self._trim()
             self._written += size
-            part.write_bytes(content)
-            part.replace(self._folder / f"{key}.entry")
+            write_files(self._folder, {f"{key}.entry": content}, durable=False)
         except OSError:
             self._written = math.inf
-            with contextlib.suppress(OSError):
-                part.unlink()
 
     def _trim(self) -> None:
         """Delete the oldest entries and leftovers of killed writes, and no other file."""
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         files = []
         with os.scandir(self._folder) as entries:
             for entry in entries:

@@ -5,6 +5,7 @@ import json
 import math
 import zipfile
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -62,6 +63,15 @@ def read_archive(file: IO[bytes]) -> tuple[list[tuple[System, bool]], dict[str, 
         raise
     except Exception as error:  # zip, zlib, JSON and NumPy each fail in their own way
         raise damaged(error) from None
+
+
+def holds_unused(path: Path) -> bool:
+    """Whether there is a project at `path` with systems that are not in use."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return not all(entry["use"] for entry in _read_index(archive)["systems"])
+    except Exception:  # as in `read_archive`
+        return False
 
 
 def damaged(cause: object) -> ReadError:

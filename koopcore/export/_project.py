@@ -5,9 +5,8 @@ import io
 import json
 import math
 import os
-import uuid
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,20 +17,26 @@ import numpy as np
 from koopcore._compare import Comparison, compare
 from koopcore._errors import DataError, KoopscopeError, ReadError
 from koopcore._methods import DEFAULT_METHOD, defaults
+from koopcore._runtime._writing import Content, require_writable, write_files
 from koopcore._settings import SETTINGS, check_all, unknown
 from koopcore._stages import settle
 from koopcore._system import System, as_system, unique_names
 from koopcore.analysis._finding import Finding
 from koopcore.export import _figures, _report, _script, _tables
 from koopcore.export._analysis import Analysis, versions
-from koopcore.export._archive import SUFFIX, damaged, data_hash, read_archive, write_archive
+from koopcore.export._archive import (
+    SUFFIX,
+    damaged,
+    data_hash,
+    holds_unused,
+    read_archive,
+    write_archive,
+)
 from koopcore.tuning import Sweep
 
 PARTS = ("project", "tables", "figures", "report", "script")
 PROJECT_FILE = f"analysis{SUFFIX}"
 _REPORT_FILE, _SCRIPT_FILE = "report.html", "repeat.py"
-
-Writer = Callable[[IO[bytes]], object]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +46,7 @@ class Project:
     Attributes:
         systems: Those that are compared. Arrays are accepted, and names are made unique.
         settings: As `compare` takes them, with the method; or a Comparison, for its settings.
-        unused: Systems that are kept but not compared.
+        unused: Systems that are not compared. `save` keeps their samples, and `export` does not.
         results: Results of tests and tuning, for the report. A reopened one has its `title`,
             `sentence` and `table`.
         history: The tuning runs, as plain dictionaries. Sweeps among the results join it.
@@ -91,30 +96,42 @@ class Project:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the project file. An older file there is replaced only once the new is whole."""
-        _replace(Path(path).expanduser(), self._write)
+        path = Path(path).expanduser()
+        write_files(path.parent, {path.name: self._write})
 
     def export(self, folder: str | os.PathLike[str], parts: Iterable[str] = PARTS) -> list[Path]:
         """Write any of project, tables, figures, report and script, and return the files.
 
-        The script reads the project file, so it brings that along.
+        The script reads the project file, so it brings that along. An export is made to be
+        shared, so its project lacks the `unused` systems. The files appear together or not at all.
         """
         parts = [parts] if isinstance(parts, str) else list(parts)
         for part in parts:
             if part not in PARTS:
                 raise unknown("part", part, PARTS)
-        place, written = Path(folder).expanduser(), []
-        for name, write in self._files(parts, lambda: self._analysis(self.compare())):
-            _replace(place / name, write)
-            written.append(place / name)
-        return written
+        place = Path(folder).expanduser()
+        require_writable(place)
+        if {"project", "script"} & set(parts) and holds_unused(place / PROJECT_FILE):
+            raise DataError(
+                f"{place / PROJECT_FILE} holds recordings that are left out, and an export would "
+                "replace it with a project without them. Move it, or export to another folder."
+            )
+        files = self._files(parts, lambda: self._analysis(self.compare()))
+        # What an earlier export has and this one lacks, such as spectra, must not pass for its own.
+        kinds = (list(_tables.TABLES), _figures.names(_figures.PICTURES))
+        again = [k for k in kinds if all(n in files and (place / n).exists() for n in k[:2])]
+        write_files(place, {name: None for names in again for name in names} | files)
+        return [place / name for name in files]
 
     def _zip(self, analysis: Analysis) -> bytes:
         """All that `export` writes."""
         with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, True, 1) as archive:
-            for name, write in self._files(PARTS, lambda: analysis):
-                write(content := io.BytesIO())
-                packed = zipfile.ZIP_STORED if name == PROJECT_FILE else None
-                archive.writestr(name, content.getbuffer(), packed)
+            for name, content in self._files(PARTS, lambda: analysis).items():
+                if callable(content):  # the project, which is a zip already
+                    content(packed := io.BytesIO())
+                    archive.writestr(name, packed.getbuffer(), zipfile.ZIP_STORED)
+                else:
+                    archive.writestr(name, content)
         return file.getvalue()
 
     def _analysis(self, comparison: Comparison) -> Analysis:
@@ -128,14 +145,12 @@ class Project:
             self.warnings,
         )
 
-    def _files(
-        self, parts: Sequence[str], analyse: Callable[[], Analysis]
-    ) -> Iterator[tuple[str, Writer]]:
-        """Each file's name, and what writes it."""
+    def _files(self, parts: Sequence[str], analyse: Callable[[], Analysis]) -> dict[str, Content]:
+        files: dict[str, Content] = {}
         if "project" in parts or "script" in parts:
-            yield PROJECT_FILE, self._write
+            files[PROJECT_FILE] = partial(self._write, shared=True)
         if set(parts) <= {"project"}:
-            return
+            return files
         analysis = analyse()
         makers: dict[str, Callable[[Analysis], bytes]] = {}
         if "tables" in parts:
@@ -146,10 +161,9 @@ class Project:
             makers[_REPORT_FILE] = _report.report
         if "script" in parts:
             makers[_SCRIPT_FILE] = partial(_script.script, PROJECT_FILE, self.fingerprint)
-        for name, make in makers.items():
-            yield name, partial(_write_bytes, make(analysis))
+        return files | {name: make(analysis) for name, make in makers.items()}
 
-    def _write(self, file: IO[bytes]) -> None:
+    def _write(self, file: IO[bytes], shared: bool = False) -> None:
         fields = {
             "saved_by": versions(),
             "settings": self.settings,
@@ -159,7 +173,8 @@ class Project:
             "notes": self.notes,
             "warnings": self.warnings,
         }
-        systems = [(s, True) for s in self.systems] + [(s, False) for s in self.unused]
+        unused = () if shared else self.unused
+        systems = [(s, True) for s in self.systems] + [(s, False) for s in unused]
         write_archive(file, systems, fields)
 
 
@@ -254,18 +269,3 @@ def _restored(entry: Mapping[str, Any]) -> Finding:
     table = {heading: list(cells) for heading, cells in entry["table"].items()}
     title, sentence, method = (str(entry[key]) for key in ("title", "sentence", "method"))
     return Finding(title, sentence, table, method, tuple(map(str, entry["references"])))
-
-
-def _write_bytes(content: bytes, file: IO[bytes]) -> None:
-    file.write(content)
-
-
-def _replace(path: Path, write: Writer) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with part.open("wb") as file:
-            write(file)
-        part.replace(path)
-    finally:
-        part.unlink(missing_ok=True)

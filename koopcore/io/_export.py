@@ -1,10 +1,11 @@
-"""Writes a comparison as tables."""
+"""A comparison as tables."""
 
 import csv
 import io
+import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,13 @@ RESULT_FILES = ("distances.csv", "spectra.csv", "settings.json", "warnings.txt")
 _SPECTRA_HEADER = (
     *("system", "group", "subject", "mode", "real", "imag"),
     *("frequency", "decay_rate", "residual", "weight", "rate"),
+)
+# A spreadsheet may split a line elsewhere than at its commas, and then heeds no quotes.
+_SEPARATOR = re.compile(r"[;|\t\r\n]")
+_FORMULA = re.compile(
+    rf"""(?:^|(?<={_SEPARATOR.pattern}))(?=[\s"]*[-=+@])  # at the start of a possible cell
+    | (?<=[ :])(?="*[-=+@](?![\d.]*(?:\s|$)))  # or of a word that is no lone sign or number""",
+    re.VERBOSE,
 )
 
 
@@ -28,16 +36,15 @@ def spectra_csv(comparison: Comparison) -> str:
     return _csv(_SPECTRA_HEADER, _mode_rows(comparison))
 
 
-def write_comparison(comparison: Comparison, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def comparison_files(comparison: Comparison) -> dict[str, bytes]:
     texts = (
         distances_csv(comparison),
         spectra_csv(comparison),
         json.dumps(comparison.settings, indent=2) + "\n",
         "".join(f"{warning}\n" for warning in comparison.warnings),
     )
-    for name, text in zip(RESULT_FILES, texts, strict=True):
-        (folder / name).write_bytes(encoded(text, for_spreadsheet=name.endswith(".csv")))
+    named = zip(RESULT_FILES, texts, strict=True)
+    return {name: encoded(text, for_spreadsheet=name.endswith(".csv")) for name, text in named}
 
 
 def encoded(text: str, for_spreadsheet: bool = True) -> bytes:
@@ -58,13 +65,13 @@ def _mode_rows(comparison: Comparison) -> Iterator[list[Any]]:
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(_inert, header))
-    writer.writerows(map(_inert, row) for row in rows)
+    plain, quoted = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    for row in itertools.chain([header], rows):
+        divisible = any(isinstance(cell, str) and _SEPARATOR.search(cell) for cell in row)
+        (quoted if divisible else plain).writerow(map(_inert, row))
     return text.getvalue()
 
 
 def _inert(cell: Any) -> Any:
-    """An apostrophe keeps a spreadsheet from running a name as a formula."""
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky else cell
+    """An apostrophe keeps a spreadsheet from running a name, or a piece of one, as a formula."""
+    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell

@@ -1,14 +1,12 @@
 """What `koopscope record` runs, and the folder that lets a killed run go on."""
 
 import json
-import uuid
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -16,6 +14,7 @@ import torch
 
 from koopcore._errors import SettingsError
 from koopcore._runtime._parallel import count_jobs, runner
+from koopcore._runtime._writing import write_files
 from koopcore._settings import Setting
 from koopcore._types import Progress, Record, Settings
 
@@ -33,10 +32,8 @@ class Run:
         """Reserve the folder for the settings that shape each piece, or refuse another run's."""
         wanted = json.loads(json.dumps(dict(identity)))
         path = self._parts / "settings.json"
-        self._parts.mkdir(parents=True, exist_ok=True)
         if not any(self._parts.glob("*.npz")):
-            with _replacing(path) as file:
-                file.write(json.dumps(wanted, indent=2).encode())
+            write_files(self._parts, {path.name: json.dumps(wanted, indent=2).encode()})
             return
         try:
             held = dict(json.loads(path.read_bytes()))
@@ -96,19 +93,8 @@ class Recorder:
 
 def save(path: Path, arrays: Mapping[str, Any]) -> None:
     """Write an archive that is either whole or absent, however the process ends."""
-    with _replacing(path) as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
-    part = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with part.open("wb") as file:
-            yield file
-        part.replace(path)
-    finally:
-        part.unlink(missing_ok=True)
+    write = partial(np.savez_compressed, allow_pickle=False, **arrays)
+    write_files(path.parent, {path.name: write})
 
 
 def _is_whole(path: Path) -> bool:

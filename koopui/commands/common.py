@@ -1,18 +1,23 @@
-"""Flags, loading and progress that the subcommands share."""
+"""Flags, loading, saving and progress that the subcommands share."""
 
 import argparse
+import itertools
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from koopcore import ReadError, System, open_project
+from koopcore import ReadError, SettingsError, System, open_project
 from koopcore._methods import DEFAULT_METHOD, METHODS, carried_over
+from koopcore._runtime._writing import require_writable, write_files
 from koopcore._settings import SETTINGS, Setting
 from koopcore.export._archive import SUFFIX
+from koopcore.export._tables import TABLES
 from koopcore.io._corrections import CORRECTIONS
+from koopcore.io._export import RESULT_FILES
 from koopcore.io._load import doubts, gather_sources, read_all
+from koopui import study_files
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
@@ -57,11 +62,15 @@ def names_project(arguments: argparse.Namespace) -> bool:
     return any(path.lower().endswith(SUFFIX) for path in arguments.paths)
 
 
-def load_inputs(arguments: argparse.Namespace) -> tuple[list[System], list[str]]:
+def load_inputs(
+    arguments: argparse.Namespace, results: Sequence[str]
+) -> tuple[list[System], list[str]]:
     """The systems at the paths, and the warnings about how they were read.
 
-    A project's method and settings are put into `arguments`, where no flag has set them.
+    A project's method and settings are put into `arguments`, where no flag has set them. First
+    it checks that the files named in `results` can be written, and would replace no recording.
     """
+    require_writable(arguments.out, results)
     corrections = given(arguments, CORRECTIONS)
     if names_project(arguments):
         if len(arguments.paths) > 1 or corrections or arguments.metadata:
@@ -69,14 +78,44 @@ def load_inputs(arguments: argparse.Namespace) -> tuple[list[System], list[str]]
         project = open_project(arguments.paths[0])
         systems, warnings, stored = list(project.systems), list(project.warnings), project.settings
     else:
-        readings = read_all(gather_sources(arguments.paths), corrections, arguments.metadata)
+        sources = gather_sources(arguments.paths)
+        readings = read_all(sources, corrections, arguments.metadata)
+        read = {reading.name for reading in readings if reading.systems}
+        inputs = {
+            s.content.resolve() for s in sources if s.name in read and isinstance(s.content, Path)
+        }
+        for path in (arguments.out / name for name in results):
+            if path.resolve() in inputs:
+                raise SettingsError(
+                    f"The results would replace {path}, which is read as a recording. "
+                    "Give another --out."
+                )
         systems = [system for reading in readings for system in reading.systems]
         warnings, stored = doubts(readings), {"method": DEFAULT_METHOD}
     arguments.method = arguments.method or stored["method"]
     for name, value in carried_over(stored, stored["method"], arguments.method).items():
         vars(arguments).setdefault(name, value)
-    arguments.out.mkdir(parents=True, exist_ok=True)  # fail now, not after the work
     return systems, warnings
+
+
+def save(out: Path, files: Mapping[str, bytes]) -> None:
+    """Write a run's results.
+
+    An earlier run that they would replace only in part moves to a subfolder, so that none mix.
+    """
+    exported = [name for name in TABLES if (out / name).is_file()]
+    runs = (
+        exported if "distances.npz" in exported else [],
+        RESULT_FILES,
+        study_files.written_in(out),
+    )
+    there = (set(run) for run in runs if all((out / name).is_file() for name in run))
+    moved = [name for run in there if run & files.keys() and run - files.keys() for name in run]
+    aside = next(p for n in itertools.count(1) if not (p := out / f"earlier-{n}").exists())
+    if moved:
+        write_files(aside, {name: (out / name).read_bytes() for name in moved})
+        print(f"The results that were in {out} are kept in {aside}", file=sys.stderr)
+    write_files(out, dict.fromkeys(moved) | dict(files))
 
 
 class ProgressLine:

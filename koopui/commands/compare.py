@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import koopcore
 from koopcore._settings import SETTINGS
-from koopcore.io._export import write_comparison
+from koopcore.io._export import RESULT_FILES, comparison_files
 from koopui.commands import common
 
 
@@ -30,7 +30,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    systems, doubts = common.load_inputs(arguments)
+    systems, doubts = common.load_inputs(arguments, RESULT_FILES)
     comparison = koopcore.compare(
         systems,
         arguments.method,
@@ -43,5 +43,5 @@ def run(arguments: argparse.Namespace) -> None:
     comparison = replace(comparison, warnings=(*doubts, *comparison.warnings))
     for warning in comparison.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    write_comparison(comparison, arguments.out)
+    common.save(arguments.out, comparison_files(comparison))
     print(f"Compared {len(comparison.names):,} systems. The results are in {arguments.out}")

@@ -4,6 +4,7 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
+from koopcore._runtime._writing import require_writable
 from koopcore._settings import check_all
 from koopcore.networks._runs import Recorder, Run
 from koopui.commands import common
@@ -39,5 +40,6 @@ def run(arguments: argparse.Namespace) -> None:
     recorder = _recorders()[arguments.kind]
     settings = {name: setting.default for name, setting in recorder.settings.items()}
     settings |= check_all(recorder.settings, common.given(arguments, recorder.settings))
+    require_writable(arguments.out)
     where = Run(arguments.out, common.ProgressLine(), arguments.jobs, arguments.scheduler)
     print(recorder.record(settings, where))

@@ -9,6 +9,7 @@ from pathlib import Path
 from koopcore._methods import DEFAULT_METHOD
 from koopcore._runtime._cache import default_cache
 from koopcore._runtime._parallel import count_jobs
+from koopcore._runtime._writing import require_writable
 from koopcore._types import Progress
 from koopcore.io._corrections import CORRECTIONS
 from koopcore.studies._catalogue import STUDIES, find
@@ -48,14 +49,15 @@ def run(arguments: argparse.Namespace) -> None:
     settings = study.resolve(arguments.size, common.given(arguments, study.settings))
     jobs = count_jobs(arguments.jobs)
     own = study.takes_systems and arguments.paths
-    systems, doubts = common.load_inputs(arguments) if own else ([], [])
-    arguments.out.mkdir(parents=True, exist_ok=True)  # fail now, not after the work
+    require_writable(arguments.out, study_files.ALWAYS)
+    systems, doubts = common.load_inputs(arguments, study_files.ALWAYS) if own else ([], [])
     cache = default_cache(keep_memory=True)
     context = Context(SAMPLES, _progress(), cache, jobs, arguments.scheduler, systems)
     outcome = study.compute(settings, context)
     outcome = replace(outcome, notes=(*doubts, *outcome.notes))
-    for name, text in study_files.files(arguments.name, study, settings, outcome).items():
-        (arguments.out / name).write_text(text, encoding="utf-8", errors="replace", newline="")
+    texts = study_files.files(arguments.name, study, settings, outcome)
+    files = {name: text.encode(errors="replace") for name, text in texts.items()}
+    common.save(arguments.out, files)
     lines = [*study_files.summary(outcome), f"The results are in {arguments.out}"]
     # A Windows pipe has no ρ, and the files are already written.
     encoding = sys.stdout.encoding or "utf-8"

@@ -4,7 +4,6 @@ import argparse
 import json
 import sys
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from koopcore import SettingsError
@@ -18,6 +17,8 @@ from koopcore.tuning._objectives import OBJECTIVES
 from koopcore.tuning._record import cells_csv
 from koopcore.tuning._sweep import Sweeper, starting
 from koopui.commands import common
+
+_FILES = ("sweep.csv", "sweep.json", "settings.json", "warnings.txt")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -54,7 +55,7 @@ def parser() -> argparse.ArgumentParser:
 def run(arguments: argparse.Namespace) -> None:
     typed = common.given(arguments, SETTINGS)
     wanted = _varied(arguments.vary or [])
-    systems, doubts = common.load_inputs(arguments)
+    systems, doubts = common.load_inputs(arguments, _FILES)
     systems, start = gather(systems), starting(arguments.method, common.given(arguments, SETTINGS))
     if arguments.suggest:
         suggestion = suggest_settings(systems, **start)
@@ -83,7 +84,7 @@ def run(arguments: argparse.Namespace) -> None:
     result = replace(result, warnings=(*doubts, *result.warnings))
     for warning in result.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    _write(result, arguments.out)
+    common.save(arguments.out, _files(result))
     print(f"{result.sentence}\nThe results are in {arguments.out}")
 
 
@@ -99,13 +100,12 @@ def _varied(words: list[str]) -> dict[str, list[Any]]:
     return wanted
 
 
-def _write(result: Sweep, folder: Path) -> None:
-    texts = {
-        "sweep.csv": cells_csv(result),
-        "sweep.json": json.dumps(result._record, indent=2) + "\n",
+def _files(result: Sweep) -> dict[str, bytes]:
+    texts = (
+        cells_csv(result),
+        json.dumps(result._record, indent=2) + "\n",
         # A robustness map has no best cell, and an earlier sweep's must not pass for one.
-        "settings.json": json.dumps(result.settings or result._start, indent=2) + "\n",
-        "warnings.txt": "".join(f"{warning}\n" for warning in result.warnings),
-    }
-    for name, text in texts.items():
-        (folder / name).write_text(text, encoding="utf-8", errors="replace", newline="")
+        json.dumps(result.settings or result._start, indent=2) + "\n",
+        "".join(f"{warning}\n" for warning in result.warnings),
+    )
+    return {name: text.encode(errors="replace") for name, text in zip(_FILES, texts, strict=True)}

@@ -28,12 +28,14 @@ def project_file(project: Project) -> None:
         return file.getvalue()
 
     what = "Data, labels, settings, results and tuning history, in one file."
+    what += " It keeps the recordings that you left out." if project.unused else ""
     _button("Save the project", make, PROJECT_FILE, type="primary", help=what)
 
 
 def everything(project: Project, analysis: Analysis) -> None:
     make = partial(project._zip, analysis)
-    _button("Everything as a zip", make, "analysis.zip", help="It takes a few seconds to make.")
+    what = "For sharing: it lacks the samples of recordings that you left out. It takes a moment."
+    _button("Everything as a zip", make, "analysis.zip", help=what)
 
 
 def figure(current: Session, analysis: Analysis) -> None:
