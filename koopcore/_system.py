@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from koopcore._errors import DataError
 from koopcore._labels import label_text, one_spelling
+from koopcore._order import Order
 
 UNNAMED = "system"
 _SHAPES = "Give (time, channels), (trials, time, channels), or a list of (time, channels)."
@@ -27,7 +28,8 @@ class System:
 
     Args:
         data: (time,), (time, channels), (trials, time, channels), or a list of (time, channels)
-            arrays that may differ in length.
+            arrays that may differ in length. An array whose values plainly show another order is
+            refused; a list of trials, or an array with named channels, is taken as it is.
         rate: Samples per second, if known.
         name: Shown in results and messages.
         group: The class or condition that the system belongs to. Case and stray spaces do not
@@ -58,7 +60,7 @@ class System:
         channels: Sequence[object] | None = None,
         conditions: Sequence[object] | None = None,
     ) -> None:
-        self._hold(data, name, own=True)
+        self._hold(data, name, own=True, stated=channels is not None)
         self._label(rate, name, group, subject, channels, conditions)
 
     @property
@@ -90,9 +92,12 @@ class System:
             self._hashed.append(digest.hexdigest())
         return self._hashed[0]
 
-    def _hold(self, data: Any, name: str, own: bool) -> None:
+    def _hold(self, data: Any, name: str, own: bool, stated: bool) -> None:
         try:
             samples, lengths = _stack(data, own)
+            named = any(isinstance(column, str) for column in getattr(data, "columns", ()))
+            if not (stated or named or _is_trial_list(data)):
+                _check_order(samples.reshape(len(lengths), lengths[0], -1))
         except DataError as error:
             raise error.about(name) from None
         samples = samples.view()
@@ -136,12 +141,15 @@ class System:
         )
 
 
-def as_system(data: Any, name: str = UNNAMED) -> System:
-    """`data` as a system for the length of one call, without copying a bare array."""
+def as_system(data: Any, name: str = UNNAMED, stated: bool = False) -> System:
+    """`data` as a system for the length of one call, without copying a bare array.
+
+    `stated` says that the order of its axes is known to be right.
+    """
     if isinstance(data, System):
         return data.replace(name=name) if data.name == UNNAMED != name else data
     system = System.__new__(System)
-    system._hold(data, name, own=False)
+    system._hold(data, name, own=False, stated=stated)
     system._label(None, name)
     return system
 
@@ -196,6 +204,29 @@ def _stack(data: Any, own: bool) -> tuple[NDArray[Any], tuple[int, ...]]:
     if array.ndim == 3:
         return array.reshape(-1, array.shape[2]), (array.shape[1],) * array.shape[0]
     return array.reshape(len(array), -1), (len(array),)
+
+
+def _check_order(array: NDArray[Any]) -> None:
+    """Refuse (trials, time, channels) if time is plainly elsewhere."""
+    trials, steps, channels = array.shape
+    found = Order(array)
+    if found.plainly(2, 1):
+        where, remedy = "last", "data.T" if trials == 1 else "data.transpose(0, 2, 1)"
+    elif (trials > steps and found.plainly(0, 1)) or (
+        (trials > steps or steps == channels) and found.is_film()
+    ):
+        where = "first"
+        remedy = (
+            "data.reshape(len(data), -1), or data.transpose(1, 0, 2) if the second counts trials"
+        )
+    else:
+        return
+    shape, insist = (array.shape[1:], "[data]") if trials == 1 else (array.shape, "list(data)")
+    raise DataError(
+        f"Time seems to run along the {where} axis of this {shape} array, but the order is "
+        f"({'trials, ' * (trials > 1)}time, channels). Give {remedy}. If the order is right, give "
+        f"it as a list of trials: {insist}."
+    )
 
 
 def _is_trial_list(data: Any) -> bool:

@@ -172,7 +172,7 @@ def test_very_few_systems(count):
 def test_a_reading_can_be_corrected_and_channels_left_out():
     app = upload(start(data="linear"), wide=coloured(0, 60, 100))
     tab(app, "Data", "How files were read")
-    assert "60 steps of 100 channels" in words(app.warning)
+    assert "read as time × channels" in words(app.caption)
     next(box for box in app.selectbox if box.label == "Time runs along").set_value("columns")
     next(box for box in app.number_input if box.label == "Sampling rate (Hz)").set_value(25.0)
     tab(press(app, "Apply"), "Data", "Gaps, segments and channels")

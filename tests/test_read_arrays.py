@@ -51,15 +51,6 @@ def test_a_structured_array_names_its_channels(load):
     assert_array_equal(system.trials[0], DATA[0])
 
 
-def test_a_wide_array_gets_a_stated_guess(load):
-    smooth = np.cumsum(coloured(0, 500, 20), axis=0)
-    with pytest.warns(ReadWarning, match="500 steps of 20 channels"):
-        assert_array_equal(load(smooth.T)[0].trials[0], smooth)
-    with pytest.warns(ReadWarning, match="99 steps of 768 channels"):
-        load(coloured(0, 99, 768))
-    assert load(smooth.T, {"time_axis": "rows"})[0].trials[0].shape == (20, 500)
-
-
 def test_a_labelled_set(load):
     systems = load(X=DATA, y=[1, 1, 2, 2], subject=[b"a", b"b"] * 2, fs=50.0, channels=list("uvw"))
     assert_array_equal([system.trials[0] for system in systems], DATA)
@@ -71,8 +62,7 @@ def test_a_labelled_set(load):
 
 def test_other_archive_layouts(load):
     assert len(load(X=DATA)) == 4
-    with pytest.warns(ReadWarning, match="Each row has a label"):
-        assert [s.trials[0].shape for s in load(X=DATA[:, :, 0], y=list("aabb"))] == [(60, 1)] * 4
+    assert [s.trials[0].shape for s in load(X=DATA[:, :, 0], y=list("aabb"))] == [(60, 1)] * 4
     with pytest.warns(ReadWarning, match="group array was ignored"):
         assert len(load(data=coloured(0, 500, 32), labels=np.arange(500) // 100)) == 1
     assert load(t=np.arange(60) / 20, y=DATA[0].T)[0].rate == 20
@@ -82,17 +72,6 @@ def test_other_archive_layouts(load):
         assert [system.name for system in load(a=DATA[0], b=DATA[1])] == ["run a", "run b"]
     with pytest.warns(ReadWarning, match="group array was ignored"):
         assert load(X=DATA, y=[1, 2, 3])[0].group is None
-
-
-def test_noisy_arrays_that_may_lie_sideways(load):
-    noise = np.random.default_rng(0).normal(size=(20, 3001))
-    with pytest.warns(ReadWarning, match="3,001 steps of 20 channels"):
-        load(noise)
-    levels = 50 * noise[0, :60, None] + noise.ravel()[-9000:].reshape(60, 150)
-    with pytest.warns(ReadWarning, match="150 steps of 60 channels"):
-        load(levels)
-    with pytest.warns(ReadWarning, match="300 steps of 100 channels"):
-        load(np.cumsum(noise.ravel()[:30_000].reshape(300, 100), axis=1))
 
 
 def test_lengths_of_other_arrays_settle_the_axes(load):
@@ -121,8 +100,10 @@ def test_any_order_of_axes_can_be_stated(load, order, trial_axis, time_axis):
 
 def test_variables_and_their_own_rates(load):
     arrays = {"lfp": DATA[0], "lfp_fs": 1000, "speed": DATA[1, :30, 0], "fs_speed": 50}
-    with pytest.warns(ReadWarning, match="taken to be lfp, and not speed"):
-        assert [system.rate for system in load(**arrays)] == [1000]
+    with pytest.raises(ReadError, match="Set variable") as asked:
+        load(**arrays)
+    rates = [load(corrections=own.keywords, **arrays)[0].rate for own in asked.value.choices]
+    assert rates == [1000, 50]
     [system] = load(corrections={"variable": "Speed"}, **arrays)
     assert (system.rate, system.trials[0].shape) == (50, (30, 1))
     assert len(load(corrections={"variable": "lfp, speed"}, **arrays)) == 2
@@ -130,6 +111,17 @@ def test_variables_and_their_own_rates(load):
         load(corrections={"variable": "emg"}, **arrays)
     systems = load(X_train=DATA[:3], y_train=[1, 1, 2], X_test=DATA[2:], y_test=[3, 4])
     assert [system.group for system in systems] == ["1", "1", "2", "3", "4"]
+
+
+def test_a_wider_array_is_not_for_that_the_signal(load):
+    with pytest.raises(ReadError, match="accel, and lfp") as asked:
+        load(lfp=coloured(0, 500, 1)[:, 0], accel=coloured(1, 500, 64))
+    assert [own.keywords for own in asked.value.choices] == [
+        {"variable": "accel"},
+        {"variable": "lfp"},
+    ]
+    others = {"trigger": np.arange(60) % 20 == 0, "coupling": np.eye(20), "onsets": np.arange(20)}
+    assert_array_equal(load(lfp=DATA[0], **others)[0].trials, DATA[:1])
 
 
 def test_vectors_are_channels_and_numbered_trials_are_trials(load):

@@ -9,7 +9,7 @@ from scipy.io import savemat
 from scipy.sparse import csc_array
 
 import koopcore
-from koopcore import ReadError, ReadWarning
+from koopcore import ReadError
 
 pytestmark = pytest.mark.filterwarnings("error::koopcore.ReadWarning")
 TIMES = np.arange(60) / 200
@@ -45,14 +45,12 @@ def test_a_matrix_keeps_the_shape_it_had_in_matlab(load):
     assert (system.name, system.rate) == ("run", 250)
     assert load({"time_axis": "columns"}, emg=DATA[0])[0].trials[0].shape == (3, 60)
     assert load(row=DATA[0, :, 0])[0].trials[0].shape == (60, 1)
-    with pytest.warns(ReadWarning, match="60 steps of 3 channels"):
-        assert_array_equal(load(emg=DATA[0].T)[0].trials[0], DATA[0])
+    assert_array_equal(load(emg=DATA[0].T)[0].trials[0], DATA[0])
 
 
 @pytest.mark.parametrize("order", [(2, 1, 0), (1, 2, 0), (0, 2, 1)])
-def test_three_axes_get_a_stated_guess(load, order):
-    with pytest.warns(ReadWarning, match="order of the axes is a guess"):
-        assert_array_equal(load(epochs=DATA.transpose(order))[0].trials, DATA)
+def test_three_axes_in_the_customary_orders(load, order):
+    assert_array_equal(load(epochs=DATA.transpose(order))[0].trials, DATA)
     systems = load(epochs=DATA.transpose(order), y=np.array([1, 1, 2, 2]), t=TIMES)
     assert_array_equal([system.trials[0] for system in systems], DATA)
 

@@ -175,7 +175,7 @@ def test_a_row_for_each_channel():
     labelled = csv(pd.DataFrame(wide, index=["Cz", "Pz"]), index=True, header=False)
     for text in (csv(pd.DataFrame(wide), header=False), labelled):
         assert_array_equal(only(text).trials[0], wide.T)
-        assert "100 steps of 2 channels" in reading(text).warnings[0]
+        assert "100 steps of 2 channels" in report(text)
     assert only(labelled).channels == ("Cz", "Pz")
     assert only(labelled, time_axis="rows").trials[0].shape == (2, 100)
 

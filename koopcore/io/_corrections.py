@@ -13,8 +13,9 @@ CORRECTIONS = table(
             "Whether it counts the trials of one system, or separate systems.",
             choices=("auto", "trials", "systems"), stage="array"),
     Setting("trial_axis", "Trials of a 3-D array run along", str, "auto",
-            "The axis that counts trials or systems. time_axis then applies to the other two.",
-            choices=("auto", "first", "middle", "last"), stage="array"),
+            "The axis that counts trials or systems. time_axis then applies to the other two. "
+            "none: all axes but time hold channels, as the frames of a film do.",
+            choices=("auto", "first", "middle", "last", "none"), stage="array"),
     Setting("variable", "Variable", str, "auto",
             "The variable, dataset, signal or sheet to read, in a file that holds several.",
             stage="container"),

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import Choice
+from koopcore._order import Order
 from koopcore._system import System, as_system
-from koopcore._types import Settings
 
 
 @dataclass(frozen=True)
@@ -105,69 +105,10 @@ def adopted(samples: Any, name: str, **labels: Any) -> System:
     with np.errstate(all="ignore"):
         if isinstance(samples, np.ndarray) and samples.dtype.kind in "biuf":
             samples = np.ascontiguousarray(samples, sample_type(samples.dtype, samples.size))
-        return as_system(samples, name).replace(**labels)
-
-
-def time_is_in_columns(
-    table: NDArray[Any], corrections: Settings, reading: Reading, wide: float = 3
-) -> bool:
-    """Whether a table of numbers is (channels, time). A guess that may be wrong is stated.
-
-    If its values give no sign, it is so when it is `wide` times wider than tall.
-    """
-    if corrections["time_axis"] != "auto":
-        return bool(corrections["time_axis"] == "columns")
-    rows, columns = table.shape
-    if columns <= rows:
-        sideways = columns >= 16 and smoother_along_rows(table)
-        if not (sideways and (roughness(table) > 0.8 or _step_ratio(table) < 0.02)):
-            return False
-        transposed = False
-    elif (rows < 8 and columns >= 32) or smoother_along_rows(table):
-        transposed = True
-    elif columns < wide * rows or smoother_along_rows(table.T):
-        transposed = False
-    else:
-        hidden_state = columns % 64 == 0 and columns <= 16_384
-        transposed = wide == 1 or not hidden_state
-    if rows == 1:
-        return transposed
-    steps, channels, other = (columns, rows, "rows") if transposed else (rows, columns, "columns")
-    reading.warnings.append(
-        f"The table is {rows:,} × {columns:,}, and was taken as {steps:,} steps of {channels:,} "
-        f"channels. If that is wrong, set time_axis to {other}."
-    )
-    return transposed
+        return as_system(samples, name, stated=True).replace(**labels)
 
 
 def smoother_along_rows(table: NDArray[Any]) -> bool:
-    """Outright, as when each row has a level of its own, or else for its variance."""
-    if not 0.2 < (ratio := _step_ratio(table)) < 5:
-        return ratio < 1
-    corner = table[:4096, :4096]
-    return roughness(corner.T) < 0.4 * roughness(corner)
-
-
-def _step_ratio(table: NDArray[Any]) -> float:
-    """The mean square of the steps along the rows, over that of the steps down the columns."""
-    if min(table.shape) < 2:
-        return 1.0
-    corner = _corner(table[:256])
-    down, along = (float(np.mean(np.diff(corner, axis=axis) ** 2)) + 1e-300 for axis in (0, 1))
-    return along / down
-
-
-def roughness(table: NDArray[Any]) -> float:
-    """Down the columns: 1 for white noise, near 0 for a smooth signal."""
-    corner = _corner(table)
-    variance = float(corner.var(axis=0).sum())
-    if len(corner) < 2 or variance == 0:
-        return 1.0
-    return min(1.0, float((np.diff(corner, axis=0) ** 2).mean(axis=0).sum()) / (2 * variance))
-
-
-def _corner(table: NDArray[Any]) -> NDArray[np.float64]:
-    with np.errstate(all="ignore"):
-        corner = np.nan_to_num(table[:4096, :256].astype(np.float64), posinf=0.0, neginf=0.0)
-    corner /= np.abs(corner).max(initial=0.0) or 1.0
-    return corner
+    """Whether a table's values are in far better order along its rows than down its columns."""
+    found = Order(table)
+    return found.beats(1, 0) or found.plainly(1, 0)

@@ -65,7 +65,7 @@ def _systems(
     name, array = f"{stem} {signal.title}".strip(), signal.array
     if array.dtype.names:
         return _from_records(array.read(), name, corrections, reading)
-    if any(not 1 <= len(part.shape) <= 4 for part in array.parts):
+    if any(not part.shape for part in array.parts):
         raise ReadError(f"It holds values of shape {array.shape}. {SHAPES}")
     clues = _clues(tree, signal)
     separate = "n" in clues.lengths or plain_name(signal.path) == "x"
@@ -129,17 +129,14 @@ def _blocks(
     """Each part with time and channels last. `orders` keeps a guess for the arrays like it."""
     parts = [part.read() for part in signal.array.parts]
     if not signal.array.cell and _labels_each_row(parts[0], clues, corrections):
-        reading.warnings.append(
-            "Each row has a label, and was taken as a recording of one channel. If the rows are "
-            "time steps, set time_axis to rows."
-        )
+        reading.notes.append("Each row has a label, and is a recording of one channel.")
         return [parts[0][:, :, None]]
     largest = max(parts, key=lambda part: part.size)
     if clues.axes or clues.lengths:
         orders = {}
     for part in (largest, *parts):
         if part.ndim not in orders:
-            orders[part.ndim] = find_axes(part, clues, corrections, reading)
+            orders[part.ndim] = find_axes(part, clues, corrections)
     what = "The largest array in" if signal.array.cell else "The array"
     shape = in_words(largest.shape, orders[largest.ndim], separate and not signal.array.cell)
     if signal.leads:
@@ -153,7 +150,9 @@ def _labels_each_row(values: _Samples, clues: Clues, corrections: Settings) -> b
         return False
     if corrections["time_axis"] == "rows" or clues.tokens or clues.lengths.get("t") == len(values):
         return False
-    return values.shape[1] > len(values) or smoother_along_rows(values.real)
+    # With a label each, the rows of a wide array are recordings unless they follow one another.
+    usual = Clues("", {}, trials_last=values.shape[1] > len(values))
+    return find_axes(values, usual, corrections) == "ct" or smoother_along_rows(values)
 
 
 def _from_records(

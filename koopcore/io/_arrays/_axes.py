@@ -1,17 +1,16 @@
-"""Decides which axes of an array count trials, time and channels."""
+"""Decides which axes of an array count trials, time and channels, or asks."""
 
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
+from koopcore._errors import Choice, ReadError
+from koopcore._order import SLIGHT, SMOOTH, Order
 from koopcore._types import Settings
-from koopcore.io._reading import Reading, roughness, smoother_along_rows, time_is_in_columns
 
 _WORDS = {"s": "systems", "n": "trials", "t": "time", "c": "channels"}
-_PLACES = {"first": 0, "middle": 1, "last": 2}
 
 
 @dataclass(frozen=True)
@@ -22,82 +21,165 @@ class Clues:
     """The order that its format prescribes, if any."""
     lengths: dict[str, int]
     """Of the time stamps (t), channel names (c) and labels (n) that go with it."""
-    trials_last: bool
-    tokens: bool
+    trials_last: bool = False
+    tokens: bool = False
 
 
-def find_axes(array: NDArray[Any], clues: Clues, corrections: Settings, reading: Reading) -> str:
+def find_axes(array: NDArray[Any], clues: Clues, corrections: Settings) -> str:
     """A letter for each axis: s for systems, n for trials, t for time and c for channels."""
     if array.ndim == 1:
         return "t"
-    orders = _allowed(array.ndim, corrections)
+    orders = list(answers := _orders(array.ndim))
+    for name in ("trial_axis", "time_axis"):
+        orders = [o for o in orders if answers[o].get(name) == corrections.get(name)] or orders
+    if array.ndim > 3 and corrections["trial_axis"] == "first":
+        orders = [o for o in orders if (o[0] == "n") == (corrections["first_axis"] == "trials")]
     orders = [order for order in orders if order == clues.axes] or orders
     for letter, length in clues.lengths.items():
         orders = [
-            o for o in orders if letter in o and array.shape[o.index(letter)] == length
+            o for o in orders if o.count(letter) == 1 and array.shape[o.index(letter)] == length
         ] or orders
-    if len({order.replace("t", "c") for order in orders}) > 1:
-        orders = _by_custom(array, orders, clues, reading)
+    if len(orders) > 1:
+        found = Order(array)
+        usual = orders[0].index("t")
+        if clues.trials_last:  # MATLAB has no usual place for time
+            usual = max((o.index("t") for o in orders), key=lambda a: (array.shape[a], -a))
+        times = _time_axes(found, orders, usual, clues)
+        orders = [o for time in times for o in _around(found, orders, time, clues)]
     if len(orders) == 1:
         return orders[0]
-    table = array[tuple(slice(None) if letter in "tc" else 0 for letter in orders[0])].real
-    plausible = table.shape[1] % 16 == 0 or table.shape[1] < 10 * len(table)
-    by_rows = clues.tokens and plausible and not smoother_along_rows(table)
-    wide = 1 if clues.trials_last else 3  # channels × time is common in MATLAB
-    columns = not by_rows and time_is_in_columns(table, corrections, reading, wide)
-    return next(order for order in orders if (order.index("c") < order.index("t")) == columns)
+    keywords = [" with ".join(f"{n}={v}" for n, v in answers[o].items()) for o in orders]
+    raise ReadError(
+        f"The values do not show which axis of the {_sizes(array.shape)} array is which. Set "
+        + ", or ".join(f"{own} for {_words(o)}" for own, o in zip(keywords, orders, strict=True))
+        + ".",
+        [Choice(_counted(array.shape, order), answers[order]) for order in orders],
+    )
+
+
+def time_is_in_columns(table: NDArray[Any], corrections: Settings) -> bool:
+    """Whether a table of numbers is (channels, time)."""
+    return find_axes(table, Clues("", {}), corrections) == "ct"
 
 
 def upright(array: NDArray[Any], axes: str) -> NDArray[Any]:
-    """A view with the axes in the order systems, trials, time, channels."""
-    moved = array.transpose([axes.index(letter) for letter in _WORDS if letter in axes])
-    return moved[:, None] if axes == "t" else moved
+    """With the axes in the order systems, trials, time, channels, and the channels on one."""
+    moved = array.transpose(sorted(range(array.ndim), key=lambda a: "sntc".index(axes[a])))
+    return moved.reshape(*moved.shape[: array.ndim - axes.count("c")], -1)
 
 
 def in_words(shape: tuple[int, ...], axes: str, separate: bool = False) -> str:
-    words = _WORDS | ({"n": "systems"} if separate and "s" not in axes else {})
-    sizes = " × ".join(f"{length:,}" for length in shape)
-    return f"{sizes}, read as {' × '.join(words[letter] for letter in axes)}"
+    axes = axes.replace("n", "s") if separate and "s" not in axes else axes
+    return f"{_sizes(shape)}, read as {_words(axes)}"
 
 
-def _allowed(dimensions: int, corrections: Settings) -> list[str]:
-    orders = ["".join(order) for order in permutations("ntc"[-dimensions:])]
-    if dimensions == 4:
-        orders = ["sntc", "snct", "tcns", "ctns"]
-    if corrections["time_axis"] != "auto":
-        columns = corrections["time_axis"] == "columns"
-        orders = [order for order in orders if (order.index("c") < order.index("t")) == columns]
-    if dimensions > 2 and (place := _PLACES.get(corrections["trial_axis"])) is not None:
-        orders = [o for o in orders if o.index("n") == (place if dimensions == 3 else place or 1)]
-    return orders
+def _sizes(shape: tuple[int, ...]) -> str:
+    return " × ".join(f"{length:,}" for length in shape)
 
 
-def _by_custom(array: NDArray[Any], orders: list[str], clues: Clues, reading: Reading) -> list[str]:
-    """Trials come first in Python, and last in MATLAB unless time does. Time is the longest axis,
-    or one along which the values are far smoother. Recurrent networks give (time, batch, units)."""
-    leading = [order for order in orders if order[0] in "sn"]
-    possible = {order.index("t") for order in orders}
-    longest = max(possible, key=lambda axis: (array.shape[axis], axis))
-    rough = [_roughness_along(array, axis) for axis in range(array.ndim)]
-    if leading and not clues.trials_last:
-        signs = rough[0] < 0.4 * min(rough[1:]) or max(array.shape[1:]) < 16 <= len(array) / 8
-        time_first = longest == 0 and signs and not clues.tokens
-        if not time_first and possible != {0}:
-            return leading
-    smoothest = min(possible, key=lambda axis: rough[axis] if array.shape[axis] >= 16 else 1.0)
-    time = smoothest if rough[smoothest] < 0.4 * rough[longest] else longest
-    orders = [order for order in orders if order.index("t") == time]
-    orders = [order for order in orders if array.shape[order.index("n")] == 1] or orders
-    last = clues.trials_last and time != array.ndim - 1
-    order = (max if last or time == 1 else min)(orders, key=lambda order: order.index("n"))
-    reading.warnings.append(
-        f"The order of the axes is a guess: {in_words(array.shape, order)}. If that is wrong, set "
-        "trial_axis and time_axis."
+def _words(axes: str) -> str:
+    return " × ".join(_WORDS[letter] for letter in axes)
+
+
+def _counted(shape: tuple[int, ...], axes: str) -> str:
+    words = _WORDS | {"t": "steps"}
+    return " of ".join(
+        f"{_sizes(tuple(n for n, own in zip(shape, axes, strict=True) if own == letter))} {word}"
+        for letter, word in words.items()
+        if letter in axes
     )
-    return [order]
 
 
-def _roughness_along(array: NDArray[Any], axis: int) -> float:
-    moved = np.moveaxis(array.real, axis, 0)
-    corner = moved[(slice(2048), *[slice(8)] * (array.ndim - 1))]
-    return roughness(corner.reshape(len(corner), -1))
+def _orders(count: int) -> dict[str, dict[str, str]]:
+    """Each order of that many axes, the usual one first, with the corrections that state it."""
+    rest = "c" * (count - 1)
+    places = dict.fromkeys([f"t{rest}", f"{rest}t"], "none")
+    if count == 3:
+        each = map("".join, permutations("ntc"))
+        places = {o: ("first", "middle", "last")[o.index("n")] for o in each} | places
+    if count == 4:
+        places = {"sntc": "first", "snct": "first", "tcns": "last", "ctns": "last"} | places
+    if count > 3:
+        places[f"nt{rest[1:]}"] = places[f"n{rest[1:]}t"] = "first"
+    return {
+        order: {"time_axis": "columns" if order.index("c") < order.index("t") else "rows"}
+        | ({"trial_axis": place} if count > 2 else {})
+        | ({"first_axis": "trials"} if count > 3 and order[0] == "n" else {})
+        for order, place in places.items()
+    }
+
+
+def _time_axes(found: Order, orders: list[str], usual: int, clues: Clues) -> list[int]:
+    """The axes that may be time: the usual one, unless another has as good a claim or a better."""
+    shape, steps = found.shape, found.shape[usual]
+    others = sorted({order.index("t") for order in orders} - {usual})
+    rivals = [axis for axis in others if _is_rival(found, axis, usual, clues)]
+    plain = [axis for axis in rivals if found.plainly(axis, usual)]
+    if plain or not rivals:
+        plain = [a for a in plain if not any(found.beats(other, a) for other in plain)]
+        return _odd_one_out(found, plain) or [usual]
+    [axis, *more] = rivals
+    too_short = steps <= 32 and shape[axis] >= (10 if len(shape) == 2 else 30) * steps
+    if not more and (steps < 4 or (too_short and axis > usual and found.sure(usual) < 1)):
+        return rivals
+    return _odd_one_out(found, [usual, *rivals])
+
+
+def _is_rival(found: Order, axis: int, usual: int, clues: Clues) -> bool:
+    length, steps = found.shape[axis], found.shape[usual]
+    if found.plainly(axis, usual, 50) or (steps < 4 and length >= 16 and found.sure(axis)):
+        return True
+    if clues.tokens or length < min(50, 2 * steps):
+        return False
+    order, own = found.sure(axis), found.sure(usual)
+    counts_trials = len(found.shape) > 2 and axis < usual and not clues.trials_last
+    if counts_trials and own > SLIGHT and found.shape[-1] not in (2, 3) and not _is_field(found):
+        return False  # epochs of one recording follow one another too
+    if length <= steps:
+        # Channels often have some order too. They are seldom many, and then come in banks of 32.
+        least = 0.5 * own if length % 32 == 0 else min(0.5 * own, 3 * SLIGHT)
+        return order >= SMOOTH if length < 100 else order > max(least, 0.5 * SLIGHT)
+    if found.beats(usual, axis) and steps >= 16:
+        return False
+    if found.levelled(usual) and not own and not counts_trials:
+        return True
+    # Many trials are usual, but not many more channels than steps.
+    return order > min(own, SLIGHT) or (not counts_trials and length >= max(32, 10 * steps))
+
+
+def _odd_one_out(found: Order, axes: list[int]) -> list[int]:
+    """Beside the equal sides of a smooth picture or volume, the other axis is time."""
+    for end, sides in ((0, slice(1, None)), (len(found.shape) - 1, slice(-1))):
+        lengths = found.shape[sides]
+        square = len(lengths) > 1 and len(set(lengths)) == 1 and found.shape[end] != lengths[0]
+        if end in axes and square and _is_field(found):
+            return [end]
+    return axes
+
+
+def _is_field(found: Order) -> bool:
+    return all(found.sure(axis) > SLIGHT for axis, length in enumerate(found.shape) if length > 3)
+
+
+def _around(found: Order, orders: list[str], time: int, clues: Clues) -> list[str]:
+    """The plausible orders that have time on that axis. Trials come first in Python, second in
+    recurrent networks and last in MATLAB, unless they vary together as channels do."""
+    shape, orders = found.shape, [order for order in orders if order.index("t") == time]
+    whole = [order for order in orders if order.count("c") > 1]
+    if whole and _is_field(found) and min(shape) > 3:
+        return whole[:1]
+    single = [o for o in orders if 1 in (shape[o.find("n")], shape[o.index("c")]) and "n" in o]
+    if single and len(shape) == 3:
+        return single[:1]
+    if clues.trials_last and time != len(shape) - 1:
+        orders.sort(key=lambda order: -order.find("n"))
+    first = orders[0]
+    if first in whole:
+        return [first]
+    if len(orders) == 1 or (first[0] in "sn" and not (clues.trials_last and time == 1)):
+        return [first]
+    trials, channels = found.coupling(first.index("n")), found.coupling(first.index("c"))
+    coordinates = first == "tnc" and shape[2] in (2, 3)
+    if coordinates or trials > 1.5 * channels + 0.01 or found.sure(first.index("n")) > 1:
+        return orders
+    return [first]

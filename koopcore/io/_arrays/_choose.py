@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
-from posixpath import basename, dirname
+from posixpath import basename
 
-from koopcore._errors import ReadError, listed
+import numpy as np
+
+from koopcore._errors import Choice, ReadError, listed
 from koopcore.io._arrays._tree import DATA, Array, Tree, plain_name
 from koopcore.io._reading import Reading
 
@@ -14,6 +16,7 @@ SHAPES = (
     "Save numbers as (time, channels), (trials, time, channels) or (systems, trials, time, "
     "channels)."
 )
+_PARAMETER = re.compile(r"weight|bias|fixed_points|coef|param", re.IGNORECASE)
 _SHORT = 16
 """An array with no axis this long is more likely a parameter than a recording."""
 
@@ -34,7 +37,7 @@ def choose(tree: Tree, variable: str, reading: Reading) -> list[str]:
     if tree.tokens and all(re.search(r"(weight|bias)\w*$", path) for path in free[:20]):
         raise ReadError("It holds a model's weights. Save the hidden states of a run instead.")
     chosen = _likeliest(tree, free)
-    _report_others(tree, chosen, free, reading)
+    _ask_if_rivalled(tree, chosen, free)
     return chosen
 
 
@@ -116,22 +119,37 @@ def _alike(array: Array, largest: Array) -> bool:
     )
 
 
-def _report_others(tree: Tree, chosen: list[str], free: list[str], reading: Reading) -> None:
-    """Warn of any array left out that could well have been the signal."""
-    size = max(tree.arrays[path].size for path in chosen)
-    taken, folders = set(chosen), {dirname(path) for path in chosen}
-    sure = all(tree.arrays[path].axes for path in chosen)
+def _ask_if_rivalled(tree: Tree, chosen: list[str], free: list[str]) -> None:
+    """Size alone does not tell which of two recordings is meant."""
+    arrays, taken = tree.arrays, set(chosen)
+    if all(arrays[path].axes or plain_name(path) in DATA for path in chosen):
+        return
+    largest = max((arrays[path] for path in chosen), key=lambda array: array.size)
     rivals = [
         path
         for path in free
         if path not in taken
-        and max(tree.arrays[path].shape) >= _SHORT
-        and 50 * tree.arrays[path].size >= size
-        and not (sure and dirname(path) in folders)
-        and not (basename(path) == "y" and tree.arrays[path].is_vector)
+        and max(arrays[path].shape) >= max(_SHORT, max(largest.shape) / 100)
+        and (50 * arrays[path].size >= largest.size or max(largest.shape) in arrays[path].shape)
+        and not _PARAMETER.search(basename(path))
+        and not _is_square(arrays[path])
+        and not _is_marker(arrays[path])
     ]
     if rivals:
-        reading.warnings.append(
-            f"The signal was taken to be {listed(families(chosen))}, and not "
-            f"{listed(families(rivals), 5)}. If that is wrong, set variable."
+        options = [chosen, *([path] for path in families(rivals)[:5])]
+        raise ReadError(
+            f"It holds more than one signal: {listed(families(chosen))}, and "
+            f"{listed(families(rivals), 5)}. Set variable to the one to analyse.",
+            [
+                Choice(listed(families(own)), {"variable": ",".join(families(own))})
+                for own in options
+            ],
         )
+
+
+def _is_marker(array: Array) -> bool:
+    """Whether it is a vector of a few codes, such as triggers, or of rising times."""
+    if not array.is_vector or array.cell or array.dtype.kind not in "biuf":
+        return False
+    values = array.read().ravel()[:100_000]
+    return len(np.unique(values)) <= 16 or bool(np.all(values[1:] >= values[:-1]))

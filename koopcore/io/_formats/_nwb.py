@@ -8,6 +8,7 @@ import numpy as np
 from koopcore._errors import KoopscopeError, ReadError, listed
 from koopcore._system import System, unique_names
 from koopcore._types import Settings
+from koopcore.io._arrays._axes import Clues, find_axes
 from koopcore.io._arrays._choose import requested
 from koopcore.io._arrays._rates import stamped
 from koopcore.io._arrays._tree import Tree
@@ -46,7 +47,7 @@ def read_nwb(tree: Tree, source: Source, corrections: Settings, reading: Reading
             system = _system(tree, paths, name, corrections, reading)
             reading.systems.append(system.replace(subject=subject))
         except KoopscopeError as error:
-            if len(sets) == 1:
+            if len(sets) == 1 or error.choices:
                 raise
             reading.warnings.append(f"Left out {listed(paths)}: {error}")
     if not reading.systems:
@@ -126,15 +127,11 @@ def _samples(tree: Tree, path: str, corrections: Settings, reading: Reading) -> 
     stored = tree.arrays[f"{path}/data"].read()
     stored = stored.reshape(len(stored), -1)
     stamps = tree.arrays.get(f"{path}/timestamps")
-    sideways = stamps.size == stored.shape[1] != len(stored) if stamps else False
-    if corrections["time_axis"] == "columns" or (sideways and corrections["time_axis"] == "auto"):
+    lengths = {"t": stamps.size} if stamps else {}
+    tall = "tc" if len(stored) >= stored.shape[1] else ""  # as the format prescribes
+    if find_axes(stored, Clues("" if stamps else tall, lengths), corrections) == "ct":
         reading.notes.append(f"{path} is stored as channels × time, and was transposed.")
         stored = stored.T
-    elif stored.shape[1] > len(stored) and not stamps and corrections["time_axis"] == "auto":
-        reading.warnings.append(
-            f"{path} has more channels than steps. If it is stored sideways, set time_axis to "
-            "columns."
-        )
     samples = np.ascontiguousarray(stored, sample_type(stored.dtype, stored.size))
     gain = np.float64(_value(tree, f"{path}/data/conversion", 1))
     if (each := tree.arrays.get(f"{path}/channel_conversion")) and each.size == samples.shape[1]:

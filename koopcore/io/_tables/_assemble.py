@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from koopcore._errors import listed
-from koopcore._system import System, as_system
+from koopcore._system import as_system
 from koopcore._types import Floats, Ints, Settings
 from koopcore.io._reading import Reading
 from koopcore.io._tables._columns import Column
@@ -64,7 +64,7 @@ def read_columns(table: Table, stem: str, corrections: Settings, reading: Readin
         elif counter:
             data = counted(data, trials, counter, corrections["missing"], reading)
         name = " ".join([stem, *own.pop("name")])
-        system = as_system(data[0]) if len(data) == 1 else System(data)  # the first makes no copy
+        system = as_system(data[0] if len(data) == 1 else data, stated=True)
         names = [column.name for column in channels]
         reading.systems.append(system.replace(rate=rate, name=name, channels=names, **own))
     shorten_report(reading)

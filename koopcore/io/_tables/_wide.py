@@ -8,7 +8,8 @@ import numpy as np
 from koopcore._errors import ReadError, listed
 from koopcore._system import System
 from koopcore._types import Floats, Settings
-from koopcore.io._reading import Reading, smoother_along_rows, time_is_in_columns
+from koopcore.io._arrays._axes import time_is_in_columns
+from koopcore.io._reading import Reading, smoother_along_rows
 from koopcore.io._tables._columns import label_role, label_texts
 from koopcore.io._tables._table import Table
 
@@ -18,10 +19,11 @@ def upright(table: Table, corrections: Settings, reading: Reading) -> Table:
     numeric = [i for i, column in enumerate(table.columns) if column.dtype.kind == "f"]
     count = len(table.columns[0])
     if corrections["time_axis"] == "auto":
-        if len(numeric) <= count:
+        if len(numeric) < 24 and len(numeric) <= count:
             return table
         named = 2 * sum(_name(table, i)[:1].isalpha() for i in numeric) > len(numeric)
         timed = any(column.dtype.kind in "Mm" for column in table.columns)
+        timed = timed or (len(numeric) <= count and (named or _has_clock(table, numeric)))
         if timed or (
             named
             and not (_numbered(table, numeric) and _independent(_corner(table, numeric), False))
@@ -32,7 +34,7 @@ def upright(table: Table, corrections: Settings, reading: Reading) -> Table:
     shown = np.broadcast_to(0.0, (count, len(numeric)))
     if corrections["time_axis"] == "auto":
         shown = np.array([table.columns[i] for i in numeric]).T
-    if not time_is_in_columns(shown, corrections, reading):
+    if not time_is_in_columns(shown, corrections):
         return table
     if len(numeric) > 1 and _numbers_the_rows(table, numeric[0]):
         numeric = numeric[1:]
@@ -90,6 +92,12 @@ def read_recordings(table: Table, stem: str, corrections: Settings, reading: Rea
         + " If the rows are time steps or channels, set time_axis." * (not asked)
     )
     return True
+
+
+def _has_clock(table: Table, numeric: Sequence[int]) -> bool:
+    """Whether the first column rises in even steps, as time does."""
+    steps = np.diff(table.columns[numeric[0]][:1000])
+    return bool(steps.min() > 0 and steps.max() < 1.5 * steps.min())
 
 
 def _name(table: Table, index: int) -> str:
