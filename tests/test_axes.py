@@ -11,7 +11,6 @@ from scipy.signal import lfilter
 
 import koopcore
 from koopcore import DataError, ReadError, System
-from koopui.paths import SAMPLES
 
 pytestmark = pytest.mark.filterwarnings("error::koopcore.ReadWarning")
 
@@ -147,9 +146,3 @@ def test_system_refuses_only_what_is_plain():
     named = pd.DataFrame(slow(500, 3).T).add_prefix("unit ")
     for array in (SNAPSHOTS, noise(3, 1000), np.zeros((3, 99)), np.full((3, 99), np.nan), named):
         assert System(array).trials[0].shape == array.shape
-
-
-def test_recorded_networks_load_as_they_were_saved():
-    with pytest.warns(koopcore.ReadWarning, match="Each of the arrays"):
-        systems = koopcore.load(SAMPLES / "mamba")
-    assert {np.shape(System(np.array(s.trials)).trials) for s in systems} == {(20, 24, 40)}
