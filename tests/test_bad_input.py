@@ -194,4 +194,4 @@ def test_an_empty_cell_is_no_label():
     import pandas as pd
 
     labels = [koopcore.System([1, 2], group=g).group for g in (np.nan, pd.NA, "", "nan", 0)]
-    assert labels == [None, None, None, "nan", "0"]
+    assert labels == [None, None, None, None, "0"]

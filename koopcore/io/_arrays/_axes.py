@@ -33,7 +33,8 @@ def find_axes(array: NDArray[Any], clues: Clues, corrections: Settings) -> str:
     for name in ("trial_axis", "time_axis"):
         orders = [o for o in orders if answers[o].get(name) == corrections.get(name)] or orders
     if array.ndim > 3 and corrections["trial_axis"] == "first":
-        orders = [o for o in orders if (o[0] == "n") == (corrections["first_axis"] == "trials")]
+        films = corrections["first_axis"] == "trials"
+        orders = [order for order in orders if (order[0] == "n") == films] or orders
     orders = [order for order in orders if order == clues.axes] or orders
     for letter, length in clues.lengths.items():
         orders = [
@@ -168,8 +169,9 @@ def _around(found: Order, orders: list[str], time: int, clues: Clues) -> list[st
     whole = [order for order in orders if order.count("c") > 1]
     if whole and _is_field(found) and min(shape) > 3:
         return whole[:1]
-    single = [o for o in orders if 1 in (shape[o.find("n")], shape[o.index("c")]) and "n" in o]
-    if single and len(shape) == 3:
+    if len(shape) == 3 and orders[0][0] == "n" and 1 in shape:
+        return orders[:1]
+    if single := [o for o in orders if len(o) == 3 and "n" in o and shape[o.index("n")] == 1]:
         return single[:1]
     if clues.trials_last and time != len(shape) - 1:
         orders.sort(key=lambda order: -order.find("n"))
