@@ -224,8 +224,8 @@ def _check_order(array: NDArray[Any]) -> None:
     shape, insist = (array.shape[1:], "[data]") if trials == 1 else (array.shape, "list(data)")
     raise DataError(
         f"Time seems to run along the {where} axis of this {shape} array, but the order is "
-        f"({'trials, ' * (trials > 1)}time, channels). To transpose it, give {remedy}. If the order is right, give "
-        f"it as a list of trials: {insist}."
+        f"({'trials, ' * (trials > 1)}time, channels). To transpose it, give {remedy}. If the "
+        f"order is right, give it as a list of trials: {insist}."
     )
 
 

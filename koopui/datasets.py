@@ -11,9 +11,10 @@ from koopcore import System
 from koopcore._system import spelled_alike, unique_names
 from koopcore.analysis._finding import Finding
 from koopcore.io._corrections import CORRECTIONS
-from koopcore.io._load import read, with_metadata
+from koopcore.io._load import read
 from koopcore.io._reading import Reading, Source
 from koopcore.io._shaping import all_one, channel_items, channel_list, reshaped
+from koopcore.io._together import settled
 
 
 @dataclass(eq=False)
@@ -238,7 +239,7 @@ class Dataset:
     def _build(self) -> tuple[dict[str, Reading], list[Row]]:
         if (built := self._built) is None:
             parts = dict(self.parts)
-            labelled = with_metadata([part.original for part in parts.values()])
+            labelled = settled([part.original for part in parts.values()])
             pairs = list(zip(parts.values(), labelled, strict=True))
             for part, own in pairs:
                 part.label(own)

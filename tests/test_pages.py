@@ -254,14 +254,15 @@ def labelled(app):
 def test_names_give_labels_at_one_press_and_again_for_later_files():
     names = [f"s{n}_{g}" for n in (1, 2) for g in ("rest", "task")]
     app = upload(start(data="linear"), **{n: coloured(i, 200, 2) for i, n in enumerate(names)})
-    assert "**2 subjects** (s1 to s2), each in several groups" in words(app.markdown)
+    assert labelled(app)[::2] == [(None, "s1"), (None, "s2")]
+    assert "**2 groups** (rest, task)" in words(app.markdown)
     press(app, "Use these labels")
     assert labelled(app) == [("rest", "s1"), ("task", "s1"), ("rest", "s2"), ("task", "s2")]
     assert "The names suggest" not in words(app.markdown)
     upload(app, s3_rest=coloured(5, 200, 2))
-    assert "**3 subjects**" in words(app.markdown)
+    assert "The names suggest" in words(app.markdown)
     press(app, "No")
-    assert labelled(app)[-1] == (None, None)
+    assert labelled(app)[-1] == (None, "s3")
     assert "The names suggest" not in words(visit(app, "Overview").markdown)
 
 
@@ -271,9 +272,10 @@ def test_folders_of_groups_and_subjects_are_told_apart_and_pieces_can_be_crossed
     dataset = app.session_state["session"].show_own()
     dataset.add_files(Source(name, b"x,y\n1.5,2\n3,1\n0,4\n") for name in names)
     tab(visit(app, "Data"), "Data", "Groups and subjects")
-    group, subject = app.main.multiselect
-    subject.set_value([*group.value, *subject.value])
+    _, subject = app.main.multiselect
+    assert labelled(app)[::2] == [(g, f"s0{n}") for g in ("ill", "well") for n in (1, 2)]
+    subject.set_value([subject.options.index(own) for own in ("ill, well", "s01, s02")])
     tab(app, "Data", "Groups and subjects")
-    assert "each in one group" in words(app.caption)
+    assert "**4 subjects**" in words(app.caption)
     press(app, "Fill in")
     assert labelled(app)[::2] == [(g, f"{g} s0{n}") for g in ("ill", "well") for n in (1, 2)]

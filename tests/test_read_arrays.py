@@ -156,8 +156,11 @@ def test_doubtful_rates(load):
     with pytest.warns(ReadWarning, match="fs was ignored"):
         assert load(data=DATA[0], fs=0)[0].rate is None
     assert load(data=DATA[0], dt=0.004)[0].rate == 250
-    with pytest.warns(ReadWarning, match="dt was taken as seconds"):
-        assert load(data=DATA[0], dt=4)[0].rate == 0.25
+    with pytest.raises(ReadError, match="time_unit") as asked:
+        load(data=DATA[0], dt=4)
+    answers = [load(None, own.keywords, data=DATA[0], dt=4) for own in asked.value.choices]
+    assert [system.rate for [system] in answers] == [250, 0.25]
+    assert [load(data=DATA[0], TR=step)[0].rate for step in (2, 2000)] == [0.5, 0.5]
     assert [system.rate for system in load(X=DATA, t=np.arange(60) / 5)] == [5] * 4
     assert [system.rate for system in load(X=DATA, fs=[1, 2, 3, 4])] == [1, 2, 3, 4]
 
@@ -174,6 +177,14 @@ def test_hidden_states_lose_their_padding_and_keep_their_layers_in_order(tmp_pat
             assert_array_equal(trial, kept)
     systems = koopcore.load(tmp_path / "a.safetensors", variable="layers.1", first_axis="systems")
     assert [system.trials[0].shape for system in systems] == [(7, 64), (5, 64), (4, 64)]
+
+
+def test_a_mask_is_padding_only_at_the_ends(load):
+    real = np.arange(60) < np.array([[60], [50], [40], [55]])
+    for mask in (real, ~real):
+        assert [len(t) for t in load(data=DATA, mask=mask)[0].trials] == [60, 50, 40, 55]
+    with pytest.warns(ReadWarning, match="mask was ignored"):
+        assert_array_equal(load(data=DATA, mask=real & (np.arange(60) != 9))[0].trials, DATA)
 
 
 def test_bfloat16_and_metadata(tmp_path):

@@ -231,11 +231,11 @@ def test_rows_and_files_that_do_not_match_are_reported(folder):
     ]
 
 
-@pytest.mark.parametrize(("cell", "rate"), [("1.250", 1.25), ("1,250", 1250), ("fast", None)])
-def test_a_doubtful_rate_in_metadata_is_stated(folder, cell, rate):
+@pytest.mark.parametrize("cell", ["1.250", "1,250", "fast"])
+def test_a_doubtful_rate_in_metadata_is_not_used(folder, cell):
     with pytest.warns(ReadWarning, match=f'"{cell}"'):
         [system] = koopcore.load(folder("a.csv", **{"metadata.csv": f"file;fs\na;{cell}\n"}))
-    assert system.rate == rate
+    assert system.rate is None
 
 
 def test_a_workbook_as_metadata(folder):

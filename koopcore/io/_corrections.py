@@ -16,6 +16,9 @@ CORRECTIONS = table(
             "The axis that counts trials or systems. time_axis then applies to the other two. "
             "none: all axes but time hold channels, as the frames of a film do.",
             choices=("auto", "first", "middle", "last", "none"), stage="array"),
+    Setting("subjects", "Subjects from names", str, "auto",
+            "shared: s01 in two groups is one subject. per-group: it is two. none: names give no "
+            "subjects.", choices=("auto", "shared", "per-group", "none")),
     Setting("variable", "Variable", str, "auto",
             "The variable, dataset, signal or sheet to read, in a file that holds several.",
             stage="container"),

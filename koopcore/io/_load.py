@@ -16,6 +16,7 @@ from koopcore.io._apart import run_apart
 from koopcore.io._corrections import CORRECTIONS
 from koopcore.io._files._recognise import (
     is_recording,
+    is_result,
     other_kind,
     refuse_if_unreadable,
     true_suffix,
@@ -36,6 +37,7 @@ from koopcore.io._metadata import KIND, rows_if_metadata, with_metadata
 from koopcore.io._reading import Reading, Source
 from koopcore.io._shaping import all_one, reshaped
 from koopcore.io._sources import expand, expand_all, find_sources, gather_sources, unzipped
+from koopcore.io._together import settled
 
 __all__ = [
     "ReadWarning",
@@ -61,7 +63,7 @@ class Reader:
     kind: str
     read: Callable[[Source, Settings, Reading], None]
     corrections: tuple[str, ...] = ()
-    """The names or stages of those that apply, besides the rate and the stage "shape"."""
+    """The names or stages of those that apply, besides rate, subjects and the stage "shape"."""
     apart: bool = False
     """A damaged file can crash its library, so it runs in a process of its own."""
 
@@ -99,9 +101,9 @@ def load(
     metadata: str | os.PathLike[str] | None = None,
     **corrections: Any,
 ) -> list[System]:
-    """The systems in a file, or in a folder or zip, whose subfolders' names become groups.
+    """The systems in a file, or in a folder or zip, whose names give groups and subjects.
 
-    A guess about a file, and a file in a folder that cannot be read, each give a `ReadWarning`.
+    What is left out, such as a file in a folder that cannot be read, gives a `ReadWarning`.
 
     Args:
         path: A file of any kind in docs/formats.md, or a folder or zip of them.
@@ -109,7 +111,7 @@ def load(
         **corrections: rate, time_axis and the others in docs/formats.md.
 
     Raises:
-        ReadError: If nothing could be read.
+        ReadError: If nothing could be read, or a file has two plausible readings.
     """
     readings = read_all(find_sources(path), corrections, metadata)
     for message in doubts(readings):
@@ -132,7 +134,7 @@ def read_all(
         sources = [
             s for s in sources if not (isinstance(s.content, Path) and s.content.resolve() == place)
         ]
-    readings = with_metadata([read(source, corrections) for source in sources] + tables)
+    readings = settled([read(source, corrections) for source in sources] + tables)
     if asking := next((reading for reading in readings if reading.choices), None):
         raise ReadError(str(asking.error), asking.choices)
     alone = all_one(system.subject for own in readings for system in own.systems)
@@ -201,6 +203,8 @@ def _read(source: Source, settings: Settings) -> Reading:
         found = true_suffix(source)
     if found == ".pdf" and source.suffix not in READERS:
         return _passed_over(replace(source, name=name), "a document or image")
+    if is_result(source, found):
+        return Reading(name, "other", notes=["Passed over: it holds results from Koopscope."])
     reader = _reader(source, found)
     work = partial(_attempt, reader, source, settings, name)
     reading = run_apart(work, source.size) if reader.apart else work()
@@ -227,13 +231,13 @@ def _reader(source: Source, found: str | None) -> Reader:
 
 
 def _attempt(reader: Reader, source: Source, settings: Settings, name: str) -> Reading:
-    applicable = (*reader.corrections, "rate", "shape")
+    applicable = (*reader.corrections, "rate", "subjects", "shape")
     corrections = tuple(
         n for n, s in CORRECTIONS.items() if n in applicable or s.stage in applicable
     )
     # A correction that is meant for other files in the folder must not spoil this one.
     own = {n: settings[n] if n in corrections else s.default for n, s in CORRECTIONS.items()}
-    reading = Reading(name, reader.kind, corrections=corrections)
+    reading = Reading(name, reader.kind, corrections=corrections, subjects=own["subjects"])
     try:
         if not source.size:
             raise ReadError("It is empty, as if it was cut short. Save or copy it again.")

@@ -244,11 +244,12 @@ def _rate(cell: str, whose: str, report: Reading) -> float | None:
     if not (plain and 0 < (rate := float(text.replace(",", "."))) < math.inf):
         report.warnings.append(f'The rate of {whose} is "{cell}", and was not used. Give it in Hz.')
         return None
-    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text):  # the mark may separate thousands
-        rate *= 1000 if "," in text else 1
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}|[1-9]\.\d\d0", text):  # the mark may separate thousands
         report.warnings.append(
-            f'The rate "{cell}" was taken as {rate:g} Hz. If that is wrong, write it another way.'
+            f'The rate "{cell}" was not used, since it may be {rate:g} or {1000 * rate:g} Hz. '
+            "Write it as one of those."
         )
+        return None
     return float(f"{rate:.12g}")
 
 

@@ -80,6 +80,8 @@ class Reading:
     rows: list[dict[str, str]] = field(default_factory=list, repr=False)
     """The cells of a small table that may turn out to label the other files."""
     rate_was_set: bool = False
+    subjects: str = "none"
+    """The correction of that name. Only files have names that can tell."""
 
 
 def common_depth(paths: Sequence[Sequence[str]]) -> int:

@@ -1,12 +1,14 @@
 """Finds the files in folders and zips."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from posixpath import basename, dirname
 
 from koopcore._errors import KoopscopeError, ReadError
-from koopcore.io._export import RESULT_FILES
 from koopcore.io._files._recognise import is_recording, other_kind, true_suffix
 from koopcore.io._files._zips import members
 from koopcore.io._limits import check_entries, check_unpacked
@@ -43,7 +45,28 @@ def expand_all(sources: Iterable[Source]) -> list[Source]:
         for s in sources
     ]
     joined = {source.companion.name for source in sources if source.companion}
-    return [source for source in sources if source.name not in joined]
+    left_out = joined | _study_results(sources)
+    return [source for source in sources if source.name not in left_out]
+
+
+def _study_results(sources: Sequence[Source]) -> set[str]:
+    """The tables that `koopscope study` wrote. Its outcome.json has their titles."""
+    found = set()
+    for outcome in (source for source in sources if basename(source.name) == "outcome.json"):
+        with suppress(OSError, KoopscopeError), outcome.open() as file:
+            titles = re.findall(
+                r'"title": ?"((?:[^"\\]|\\.)*)"', file.read(10**7).decode("latin-1")
+            )
+            stems = {_letters(title) for title in (*titles, "claims", "summary") if titles}
+            beside = (s for s in sources if dirname(s.name) == dirname(outcome.name))
+            found |= {
+                s.name for s in beside if s.suffix in (".csv", ".txt") and _letters(s.stem) in stems
+            }
+    return found
+
+
+def _letters(title: str) -> str:
+    return re.sub(r"\\u....|[^a-z0-9]", "", title.lower())
 
 
 def expand(source: Source, among_others: bool = False) -> list[Source]:
@@ -107,8 +130,7 @@ def _files(path: str | os.PathLike[str]) -> list[Source]:
     files: list[Path] = []
     for folder, folders, names in os.walk(root, onerror=lambda e: files.append(Path(e.filename))):
         folders[:] = [name for name in folders if is_recording(f"{name}/x")]
-        results = RESULT_FILES if set(RESULT_FILES) <= set(names) else ()  # of an earlier run
-        own = [Path(folder, name) for name in names if name not in results and is_recording(name)]
+        own = [Path(folder, name) for name in names if is_recording(name)]
         files.extend(file for file in own if os.path.isfile(file) or not os.path.exists(file))
         files.extend(Path(folder, name) for name in folders if os.path.islink(Path(folder, name)))
         try:

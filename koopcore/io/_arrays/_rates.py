@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._errors import ReadError, listed
+from koopcore._errors import Choice, ReadError, listed
 from koopcore._system import System
 from koopcore._types import Floats, Settings
 from koopcore.io._arrays._tree import Tree, plain_name
@@ -28,7 +28,7 @@ def timed(
     reading: Reading,
 ) -> list[System]:
     """The systems with their rate. A stated one holds unless the time stamps contradict it."""
-    rates = _stated_rates(tree, found, len(systems), reading)
+    rates = _stated_rates(tree, found, len(systems), corrections, reading)
     stamps, unit = _stamps(tree, found["time"]) if "time" in found else ([], None)
     shared = len(stamps) == 1 and corrections["missing"] not in _MENDING
     known: dict[float | None, float | None] = {}  # what shared stamps gave, by stated rate
@@ -85,6 +85,8 @@ def without_padding(
     if "mask" in found:
         path, mask = found["mask"], tree.arrays[found["mask"]].read()
         real = mask == mask.max()
+        if plain_name(path) == "mask" and not real[..., 0].any() and not real.all(axis=-1).any():
+            real = ~real  # it marks the padding, as PyTorch's padding masks do
     elif "lengths" in found:
         path = found["lengths"]
         real = np.arange(block.shape[-2]) < tree.arrays[path].read().reshape(-1, 1)
@@ -92,10 +94,11 @@ def without_padding(
         return block
     if real.all() or real.size != math.prod(block.shape[:-1]):
         return block
-    (reading.warnings if plain_name(path) == "mask" else reading.notes).append(
-        f"{np.sum(~real):,} steps were left out as padding, by {path}."
-    )
     real = real.reshape(block.shape[:-1])
+    if np.any(np.sum(np.diff(real, prepend=False, append=False), axis=-1) > 2):
+        reading.warnings.append(f"{path} was ignored: it marks steps within a trial, not padding.")
+        return block
+    reading.notes.append(f"{np.sum(~real):,} steps were left out as padding, by {path}.")
     if block.ndim == 2:
         return block[real]
     if not real.any(axis=1).all():
@@ -104,7 +107,7 @@ def without_padding(
 
 
 def _stated_rates(
-    tree: Tree, found: Mapping[str, str], count: int, reading: Reading
+    tree: Tree, found: Mapping[str, str], count: int, corrections: Settings, reading: Reading
 ) -> list[float | None]:
     for role in ("rate", "step"):
         if role not in found:
@@ -116,15 +119,25 @@ def _stated_rates(
             reading.warnings.append(f"{path} was ignored: it gives no rate for each system.")
             continue
         if role == "step":
-            unit = _unit(tree, path)
-            if unit is None:
-                lines = reading.warnings if values[0] >= 1 else reading.notes
-                lines.append(f"{path} was taken as seconds. If it is not, set the rate.")
-            values = [float(f"{1 / (value * (unit or 1)):.12g}") for value in values]
+            unit = _unit(tree, path) or SECONDS.get(corrections["time_unit"])
+            unit = unit or _step_unit(path, values[0], corrections)
+            values = [float(f"{1 / (value * unit):.12g}") for value in values]
         shown = listed([f"{value:g}" for value in dict.fromkeys(values)])
         reading.notes.append(f"The rate of {shown} Hz comes from {basename(path)} in the file.")
         return [values[number % len(values)] for number in range(count)]
     return [None] * count
+
+
+def _step_unit(path: str, step: float, corrections: Settings) -> float:
+    """A step of up to 1 is in seconds, and a scanner's repetition time lies near one second."""
+    if plain_name(path) in ("tr", "repetitiontime"):
+        return 1.0 if step < 50 else 1e-3
+    if step <= 1 or corrections["rate"]:
+        return 1.0
+    raise ReadError(
+        f"The time step {path} is {step:g}, in no stated unit. Set time_unit, or the rate.",
+        [Choice(f"{step:g} {unit}", {"time_unit": unit}) for unit in ("ms", "s")],
+    )
 
 
 def _number(item: Any) -> float:

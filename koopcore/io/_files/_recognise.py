@@ -1,5 +1,6 @@
 """Tells what a file is: by its content where that is plain, and otherwise by its extension."""
 
+import csv
 import re
 import zipfile
 from pathlib import PurePosixPath
@@ -53,9 +54,13 @@ _OTHERS = {
 }
 _OTHER = {f".{suffix}": what for what, suffixes in _OTHERS.items() for suffix in suffixes.split()}
 _BIDS_SIDECAR = re.compile(r"sub-.*_(channels|electrodes|events|optodes|scans|sessions)\.tsv")
+_RESULT_HEADER = re.compile(
+    r"system,group,subject,(mode,real,imag|x,y,x_3d),.*|.*,lost,best,problem(,.*)?"
+)
+_RESULT_ARRAYS = {"distances.npy", "eigenvalues.npy", "coordinates_3d.npy"}
 _DOCUMENTS = ("readme", "license", "licence", "citation", "changes", "changelog", "requirements")
 _HIDDEN = ("__macosx", "__pycache__", "$recycle.bin", "system volume information")
-_CLUTTER = ("thumbs.db", "desktop.ini", "makefile", "icon\r")
+_CLUTTER = ("warnings.txt", "thumbs.db", "desktop.ini", "makefile", "icon\r")
 
 
 def is_recording(name: str) -> bool:
@@ -70,6 +75,26 @@ def other_kind(name: str) -> str | None:
     """What a file is, if its name shows that it is no recording."""
     path = PurePosixPath(name.lower())
     return "a BIDS sidecar" if _BIDS_SIDECAR.fullmatch(path.name) else _OTHER.get(path.suffix)
+
+
+def is_result(source: Source, suffix: str | None) -> bool:
+    """Whether it is a table that Koopscope wrote, whatever it is now called."""
+    with source.open() as file:
+        if suffix == ".npz":
+            try:
+                names = set(zipfile.ZipFile(file).namelist())
+            except (*DAMAGE, NotImplementedError):  # its reader says so
+                return False
+            return {"names.npy", "groups.npy", "subjects.npy"} < names and bool(
+                names & _RESULT_ARRAYS
+            )
+        lines = [file.readline(100_000).decode("utf-8-sig", "replace").rstrip() for _ in range(2)]
+    if _RESULT_HEADER.fullmatch(lines[0].replace('"', "")):
+        return True
+    if not lines[0].startswith(("system,", '"system",')) or "\r" in "".join(lines):
+        return False
+    header, first = (next(csv.reader([line]), []) for line in lines)
+    return first[:2] == [header[1], "0.0"]  # the corner of a matrix of distances
 
 
 def refuse_if_unreadable(suffix: str) -> None:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 Values = tuple[str | None, ...]
 
-_SUBJECTS = "sub|subj|subject|s|p|pp|participant|patient|id|animal|rat|mouse|monkey|fish|fly|seed"
+_SUBJECTS = (
+    "sub|subj|subject|s|p|pp|participant|patient|id|animal|rat|mouse|monkey|fish|fly|seed|pt|user"
+)
 _GROUPS = "task|cond|condition|group|grp|class|model"
 _REPEATS = "run|ses|sess|session|trial|rep|block|day|part|take|seg|acq|rec|layer|seq"
 _KEYED = re.compile(
@@ -58,10 +60,57 @@ def guess(found: Sequence[Piece]) -> tuple[Piece | None, Piece | None]:
     return next(stated, None) or min(worded, key=lambda p: bool(p.key), default=None), subject
 
 
+def subjects(names: Sequence[str], groups: Values) -> Values:
+    """Each name's subject, where the names leave little doubt.
+
+    A word such as "sub" or "rat" marks one. So does a code that several recordings of a group
+    share, and a name that they share and no other group has.
+    """
+    found = pieces(names)
+    if named := next((piece for piece in found if re.fullmatch(_SUBJECTS, piece.key)), None):
+        return named.values
+    folders = [
+        group if f"{group}/" not in name else str(group).partition("/")[0]
+        for name, group in zip(names, groups, strict=True)
+    ]
+    shared = [piece for piece in found if not piece.key and _is_shared(piece, folders)]
+    shared.sort(key=lambda piece: all(value.isdigit() for value in piece.distinct))
+    return shared[0].values if shared else (None,) * len(names)
+
+
+def without_subject(folder: str, subject: str) -> str:
+    """A folder's path less the subject, and less any run or session: "control/s01/day2"."""
+    kept = []
+    for part in folder.split("/"):
+        rest = _KEYED.sub(lambda match: match[0] * (not _is_repeat(match)), part)
+        words = re.split(rf"(?<![^\W_]){re.escape(_key(subject))}(?![^\W_])", _key(rest))
+        kept.append((rest if len(words) == 1 else "".join(words)).strip("_- ."))
+    return "/".join(filter(None, kept))
+
+
 def joined(chosen: Sequence[Piece]) -> Values:
     """One label for each name, from these pieces of it."""
     rows = zip(*(piece.values for piece in chosen), strict=True)
     return tuple(" ".join(filter(None, row)) or None for row in rows)
+
+
+def _is_shared(piece: Piece, groups: Sequence[str | None]) -> bool:
+    cells = Counter(cell for cell in zip(groups, piece.values, strict=True) if all(cell))
+    each = Counter(group for group, _ in cells)
+    if len(each) < 2 or min(each.values()) < 2 or cells.total() < _MOST * len(groups):
+        return False
+    if len(cells) > _MOST * cells.total():  # too few recordings share one
+        return False
+    coded = all(re.search(rf"\d$|^(?i:{_SUBJECTS})[A-Z]$", value) for value in piece.distinct)
+    return (coded and len(piece.distinct) > 2) or len(cells) == len({value for _, value in cells})
+
+
+def _is_repeat(match: re.Match[str]) -> bool:
+    return bool(match[2] and re.fullmatch(_REPEATS, match[1].lower()))
+
+
+def _key(value: str) -> str:
+    return re.sub(r"(?<![\d.])0+(?=\d)", "", value.casefold())
 
 
 def _take_keyed(names: Sequence[str]) -> tuple[list[Piece], list[str]]:
@@ -121,10 +170,7 @@ def _letters(piece: Piece) -> Piece:
 def _one_spelling(values: Values) -> Values:
     """The first spelling of each, whatever its case and leading zeros."""
     first: dict[str, str] = {}
-    return tuple(
-        value and first.setdefault(re.sub(r"(?<![\d.])0+(?=\d)", "", value.casefold()), value)
-        for value in values
-    )
+    return tuple(value and first.setdefault(_key(value), value) for value in values)
 
 
 def _is_worded(piece: Piece) -> bool:
