@@ -64,11 +64,11 @@ def _group(system: System, subject: str | None) -> str | None:
 def _labelled(
     reading: Reading, labels: list[tuple[str | None, str | None]], apart: bool
 ) -> Reading:
-    systems, new = [], {}
+    systems, new = [], []
     for system, (group, code) in zip(reading.systems, labels, strict=True):
         subject = f"{group} {code}" if apart and group and code else code
         if subject and not system.subject:
-            new[subject] = None
+            new.append(subject)
         systems.append(system.replace(group=group, subject=system.subject or subject))
-    note = f"The subject comes from the name: {listed(list(new))}."
+    note = f"The subject comes from the name: {listed(list(dict.fromkeys(new)))}."
     return replace(reading, systems=systems, notes=reading.notes + [note] * bool(new))

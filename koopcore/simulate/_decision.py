@@ -54,7 +54,7 @@ def matched_sets(
     for number, rng in enumerate(np.random.default_rng(seed).spawn(count), 1):
         yield [
             System(
-                observed(states.reshape(-1, steps, 2), noise, rng),
+                list(observed(states.reshape(-1, steps, 2), noise, rng)),
                 1 / _DT,
                 f"{kind} {number}",
                 kind,

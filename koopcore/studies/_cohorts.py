@@ -108,7 +108,9 @@ def _cohort(archive: Any, about: Settings, settings: Settings) -> Cohort:
         group = GROUPS[GROUPS.index(entry["group"])]
         states = [
             System(
-                _unpacked(archive[f"{number} {epoch}"][: settings["components"]], about["unit"]),
+                list(
+                    _unpacked(archive[f"{number} {epoch}"][: settings["components"]], about["unit"])
+                ),
                 name=f"{group} {entry['seed'] + 1}, epoch {epoch}",
                 group=group,
             )

@@ -45,7 +45,7 @@ class Network:
 
     def system(self, inputs: Floats) -> System:
         group = flip_flop.group(self.architecture, self.task)
-        return System(self.states(inputs), name=self.name, group=group)
+        return System(list(self.states(inputs)), name=self.name, group=group)
 
 
 def read(path: Path) -> tuple[list[Network], list[str]]:

@@ -152,7 +152,7 @@ def compute(settings: Settings, context: Context) -> Outcome:
 
 
 def _shuffled(system: System, rng: np.random.Generator) -> System:
-    return System(rng.permutation(system.trials[0]), name=system.name)
+    return System([rng.permutation(system.trials[0])], name=system.name)
 
 
 def _blocks(whole: Comparison, count: int) -> Floats:

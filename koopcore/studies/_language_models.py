@@ -40,7 +40,11 @@ class Model:
         """Prompt by prompt, with the prompts' `numbers` as subjects."""
         return [
             System(
-                run, None, f"{self.name} prompt {number} seed {seed}", self.name, f"prompt {number}"
+                [run],
+                None,
+                f"{self.name} prompt {number} seed {seed}",
+                self.name,
+                f"prompt {number}",
             )
             for number, runs in zip(numbers, self.states, strict=True)
             for seed, run in enumerate(runs, 1)
