@@ -60,7 +60,7 @@ def check_values(system: System) -> None:
     raise DataError(
         f"{count:,} {'value is' if count == 1 else 'values are'} {kind}, first at {place} in "
         f"channel {system.channels[column]}. Fill them in, drop that channel, or split the "
-        "recording there."
+        "recording there: load a file with missing set to fill, drop-channels or split."
     )
 
 

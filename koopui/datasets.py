@@ -149,13 +149,11 @@ class Dataset:
 
     @property
     def gapped(self) -> list[str]:
-        """The parts whose missing values or uneven steps have not been dealt with."""
+        """The files whose missing values have not been dealt with."""
         return [
             key
-            for key, reading in self.readings.items()
-            if reading.corrections
-            and "missing" not in self.parts[key].corrections
-            and any("set missing to" in line for line in reading.warnings)
+            for key, part in self.parts.items()
+            if self.readings[key].holes and part.source and "missing" not in part.corrections
         ]
 
     @property

@@ -35,10 +35,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
 with st.container():
     question.about_files(dataset)
     results.left_out(dataset.errors)
-    if (tab := st.session_state.get("data-tab")) not in (LABELS, "Simulate"):
+    if st.session_state.get("data-tab") not in (LABELS, "Simulate"):
         naming.offer(current)
-    if tab not in (GAPS, "Simulate"):
-        prompts.gaps(dataset, GAPS)
 
 names = ["Add", "How files were read", GAPS, LABELS, "Prepare", "Simulate"]
 adding, reading, reshaping, labelling, preparing, simulating = st.tabs(

@@ -78,7 +78,7 @@ def test_a_label_written_once_holds_until_the_next():
 
 def test_labels_that_are_nearly_the_same():
     assert only(csv(FRAME.assign(subject=["Zoe\u0308"] + ["Zoë"] * 29))).subject == "Zoë"
-    assert 'both "Walk" and "walk"' in report(csv(FRAME.assign(group=["Walk"] + ["walk"] * 29)))
+    assert only(csv(FRAME.assign(group=["Walk"] + ["walk"] * 29))).group == "Walk"
 
 
 def test_a_label_that_marks_a_few_events_splits_nothing():

@@ -192,7 +192,7 @@ def test_long_tables_become_systems_and_ragged_trials():
 def test_gaps_in_time_are_reported_and_do_not_bias_the_rate():
     text = csv(FRAME.drop([10, 11, 12]))
     assert only(text).rate == pytest.approx(50)
-    assert "uneven" in reading(text).warnings[0]
+    assert "3 of 30 were filled in" in reading(text).warnings[0]
 
 
 @pytest.mark.parametrize("row", [0, 7, 29])
@@ -294,7 +294,9 @@ def test_names_stay_as_they_were_typed(name):
 def test_a_number_that_may_stand_for_a_missing_value_is_reported_and_can_be_named():
     text = csv(FRAME.assign(x=np.where(FRAME.index == 4, -9999, FRAME.x)))
     assert "set missing_value" in reading(text).warnings[0]
-    assert np.argwhere(np.isnan(only(text, missing_value=-9999).trials[0])).tolist() == [[4, 0]]
+    for own in ({}, {"missing_value": -9999}):
+        assert np.argwhere(np.isnan(only(text, **own).trials[0])).tolist() == [[4, 0]]
+    assert only(text, missing_value=1e9).trials[0][4, 0] == -9999
 
 
 def test_first_rows_that_are_all_out_of_range_keep_their_place():

@@ -112,9 +112,12 @@ def test_an_ambiguous_date_is_stated_and_can_be_corrected():
     assert only(text, date_order="month-first").rate == pytest.approx(1 / 86400 / 30.5, rel=0.01)
 
 
-def test_a_time_without_a_unit_is_stated_and_can_be_corrected():
+def test_a_time_without_a_unit_is_asked_about_and_can_be_corrected():
     text = timed(np.arange(50) * 4)
-    assert "seconds were assumed" in reading(text).warnings[0]
+    assert "no unit" in reading(text).error
+    assert [only(text, **c.keywords).rate for c in reading(text).choices] == pytest.approx(
+        [250, 0.25, 1 / 240, None]
+    )
     assert only(text, time_unit="ms").rate == 250
     assert only("# fs = 250\n" + text).rate == 250
     assert reading("# fs = 250\n" + text).warnings == []

@@ -84,13 +84,11 @@ def test_a_neuroscientist_goes_from_a_folder_to_a_report_and_returns(visit, tmp_
     with visit("/Data") as page:
         page.locator("input[type=file]").nth(1).set_input_files(tmp_path / "eeg")
         read(page, f"{planted.DAMAGED}.*damaged")
-        read(page, f"{planted.GAPPED} has missing values")
         press(page, "Use these labels")
         read(page, "59 systems in 3 groups, from 20 subjects")
-        press(page, "Mend the gaps")
-        choose(page, "Missing values and gaps", "split")
-        press(page, "Apply to all files")
-        read(page, "Now 3 trials of 400 to 540 steps")
+        read(page, f"{planted.GAPPED}.* values are missing")
+        read(page, "3 trials of 400 to 540 steps")
+        press(page, "Start a new trial after each")
 
         browser.go_to(page, "Tune")
         for name, values in (("window", "8, 12"), ("rank", "6, 12")):

@@ -44,13 +44,19 @@ CORRECTIONS = table(
     Setting("time_column", "Time column", str, "auto",
             'The name of the column that holds time, or "none".', stage="text"),
     Setting("time_unit", "Unit of time", str, "auto",
-            "The unit of the numbers in the time column.",
-            choices=("auto", "ps", "ns", "us", "ms", "s", "min", "h", "day"), stage="text"),
+            "The unit of the numbers in the time column; of the last part, in 01:30. none leaves "
+            "the rate unknown.",
+            choices=("auto", "ps", "ns", "us", "ms", "s", "min", "h", "day", "year", "none"),
+            stage="text"),
+    Setting("stamps", "Time stamps mark", str, "auto",
+            "sampling: when each sample was taken. arrival: when the samples of an even recording "
+            "reached the computer.", choices=("auto", "sampling", "arrival"), stage="text"),
     Setting("date_order", "Dates", str, "auto",
             "Whether 01/02/2024 is in February (day-first) or January (month-first).",
             choices=("auto", "day-first", "month-first"), stage="text"),
     Setting("missing_value", "Number for a missing value", float, None,
-            "A number, such as -9999, that stands for a missing value in a table.",
+            "A number, such as -9999, that stands for a missing value. Unset, the usual ones are "
+            "recognised.",
             low=-1e300, stage="text"),
     Setting("label_columns", "Label columns", str, "auto",
             '"none", or the columns that group the rows, such as "subject: rat; trial: lap". The '
@@ -58,11 +64,14 @@ CORRECTIONS = table(
     Setting("extra_columns", "Columns that seem no signal", str, "drop",
             "Counters, second clocks, likelihoods, and columns beyond the stated channels.",
             choices=("drop", "keep"), stage="text"),
-    Setting("missing", "Missing values and gaps", str, "keep",
-            "keep: load them as they are. interpolate: fill them in along straight lines. "
-            "split: start a new trial after each. drop-steps: leave those steps out and close up. "
-            "drop-channels: leave out each channel that has any.",
-            choices=("keep", "interpolate", "split", "drop-steps", "drop-channels"), stage="shape"),
+    Setting("missing", "Missing values and gaps", str, "auto",
+            "fill: predict up to ten steps in a row from the samples around them, and start a new "
+            "trial after more. auto: the same for missing rows, while single values stay missing. "
+            "split: start a new trial after each. interpolate: fill them in along straight lines. "
+            "drop-steps: leave those steps out and close up. drop-channels: leave out each channel "
+            "that has any. keep: load the rows as they are.",
+            choices=("auto", "fill", "split", "interpolate", "drop-steps", "drop-channels", "keep"),
+            stage="shape"),
     Setting("cut", "Cut into segments of", float, None,
             "Makes a system of each stretch of this many seconds; samples, if the rate is unknown.",
             low=1e-12, stage="shape"),

@@ -70,10 +70,10 @@ class Reader:
 
 _TABLE = ("text", "time_axis")
 _COLUMNS = (
-    *("time_axis", "layout", "time_column", "time_unit", "date_order"),
+    *("time_axis", "layout", "time_column", "time_unit", "stamps", "date_order"),
     *("missing_value", "label_columns", "extra_columns"),
 )
-_ARRAY = ("array", "time_axis", "time_column", "time_unit")
+_ARRAY = ("array", "time_axis", "time_column", "time_unit", "stamps", "missing_value")
 _TREE = (*_ARRAY, "variable")
 _TEXT = Reader("text", read_text, _TABLE)
 READERS = {
@@ -82,7 +82,7 @@ READERS = {
         ".csv .tsv .txt": _TEXT,
         ".xlsx .xlsm .xls .xlsb .ods": Reader("workbook", read_workbook, (*_TABLE, "variable")),
         ".parquet .pq .feather .arrow": Reader("Parquet", read_parquet, _COLUMNS),
-        ".ts": Reader("aeon", read_ts, ("encoding", "time_unit", "date_order")),
+        ".ts": Reader("aeon", read_ts, ("encoding", "time_unit", "stamps", "date_order")),
         ".npy": Reader("array", read_npy, _ARRAY),
         ".npz": Reader("array", read_npz, _TREE),
         ".safetensors": Reader("safetensors", read_safetensors, _TREE),

@@ -73,6 +73,8 @@ class Reading:
     error: str | None = None
     choices: tuple[Choice, ...] = ()
     """If the error is a question, its answers. Their keywords are corrections."""
+    holes: str | None = None
+    """If its systems miss values, and so cannot be analysed yet, the warning that says where."""
     corrections: tuple[str, ...] = ()
     """The names of the corrections that apply to this file."""
     variables: list[str] = field(default_factory=list)

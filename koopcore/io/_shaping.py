@@ -11,13 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._errors import DataError, KoopscopeError, listed
+from koopcore._errors import Choice, DataError, KoopscopeError, listed
 from koopcore._system import System
-from koopcore._types import Ints, Settings
+from koopcore._types import Settings
+from koopcore.io._filling import LONGEST_FILL, filled, runs
 from koopcore.io._reading import Reading
 
 MOST_SYSTEMS = 20_000
 """That one file may be cut and split into."""
+
+WAYS_TO_MEND = (
+    Choice("Fill them in", {"missing": "fill"}),
+    Choice("Start a new trial after each", {"missing": "split"}),
+    Choice("Leave out those channels", {"missing": "drop-channels"}),
+)
 
 _Trial = NDArray[Any]
 
@@ -38,7 +45,7 @@ def reshaped(reading: Reading, corrections: Settings, one_subject: bool = False)
             systems = [_without(system, unwanted, result) for system in systems]
         if rule := corrections.get("split_channels"):
             systems = [part for system in systems for part in _by_channels(system, rule, result)]
-        systems = _mended(systems, corrections.get("missing", "keep"), result)
+        systems = _mended(systems, corrections.get("missing", "auto"), result)
         if length := corrections.get("cut"):
             systems = _cut(systems, length, result)
     except KoopscopeError as error:
@@ -165,11 +172,10 @@ def _mended(systems: list[System], how: str, reading: Reading) -> list[System]:
     if not flawed:
         return systems
     found = _where_missing(flawed, named=len(systems) > 1)
-    if how == "keep":
-        reading.warnings.append(
-            f"{found}. To analyse it, set missing to interpolate, split, drop-steps or "
-            "drop-channels."
-        )
+    if how in ("auto", "keep"):
+        if any(_has_holes(trial) for system in flawed for trial in system.trials):
+            reading.holes = f"{found}. To analyse it, set missing to fill, split or drop-channels."
+            reading.warnings.append(reading.holes)
         return systems
     reading.notes.append(f"{found}.")
     mended = [_mend(system, how, reading) if system in flawed else system for system in systems]
@@ -178,6 +184,12 @@ def _mended(systems: list[System], how: str, reading: Reading) -> list[System]:
     if lost := [old.name for old, new in zip(systems, mended, strict=True) if new is None]:
         reading.warnings.append(f"Left out, because {how} leaves nothing of them: {listed(lost)}.")
     return kept
+
+
+def _has_holes(trial: _Trial) -> bool:
+    """Whether it misses any value, besides the empty rows that pad its end."""
+    length = len(trial) - int(np.argmin(np.isnan(trial[::-1]).all(axis=1)))
+    return not np.isfinite(trial[:length]).all()
 
 
 def _where_missing(flawed: Sequence[System], named: bool) -> str:
@@ -211,42 +223,55 @@ def _mend(system: System, how: str, reading: Reading) -> System | None:
         for number, trial in enumerate(system.trials)
         for piece in _mend_trial(trial, how, reading)
     ]
+    if trials and how == "fill":
+        pieces = filled([t for _, t in trials], [np.ones(len(t), bool) for _, t in trials])
+        trials = [(number, piece) for (number, _), piece in zip(trials, pieces, strict=True)]
     return _rebuilt(system, trials) if trials else None
 
 
 def _mend_trial(trial: _Trial, how: str, reading: Reading) -> list[_Trial]:
     present = np.isfinite(trial)
-    whole = np.flatnonzero(present.all(axis=1))
-    if len(whole) == len(trial):
+    whole = np.asarray(present.all(axis=1))
+    if whole.all():
         return [trial]
+    if how == "fill":
+        reading.notes.append(
+            f"Up to {LONGEST_FILL} in a row were predicted from the samples around them. A new "
+            "trial starts after more."
+        )
+        kept = np.ones(len(trial), bool)
+        for channel in present.T:
+            for start, stop in zip(*runs(~channel), strict=True):
+                kept[start:stop] &= stop - start <= LONGEST_FILL
+        return _stretches(trial, kept)
     if how == "split":
         reading.notes.append("A new trial starts after each gap.")
-        return [trial[rows] for rows in _runs(whole) if len(rows) > 1]
+        return _stretches(trial, whole)
     if how == "drop-steps":
-        if len(_runs(whole)) > 1:
+        if len(runs(whole)[0]) > 1:
             reading.warnings.append(
                 "Steps with missing values were left out, which joins samples that were not "
-                "adjacent. Setting missing to split avoids those jumps."
+                "adjacent. Setting missing to fill or split avoids those jumps."
             )
-        return [trial[whole]] if len(whole) else []
+        return [trial[whole]] if whole.any() else []
     if not present.any(axis=0).all():
         reading.warnings.append("Trials in which a channel has no value at all were left out.")
         return []
-    filled, steps = trial.copy(), np.arange(len(trial))
-    for channel, known in zip(filled.T, present.T, strict=True):
+    joined, steps = trial.copy(), np.arange(len(trial))
+    for channel, known in zip(joined.T, present.T, strict=True):
         if not known.all():
             channel[~known] = np.interp(steps[~known], steps[known], channel[known])
     reading.notes.append("They were interpolated; at an end, the nearest value is held.")
     if np.mean(~present, axis=0).max() > 0.1:
         reading.warnings.append(
             "More than a tenth of a channel was interpolated, which adds slow modes. Consider "
-            "setting missing to split or drop-channels."
+            "setting missing to fill or drop-channels."
         )
-    return [filled]
+    return [joined]
 
 
-def _runs(rows: Ints) -> list[Ints]:
-    return np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1)
+def _stretches(trial: _Trial, kept: NDArray[np.bool_]) -> list[_Trial]:
+    return [trial[start:stop] for start, stop in zip(*runs(kept), strict=True) if stop > start + 1]
 
 
 def _cut(systems: list[System], length: float, reading: Reading) -> list[System]:

@@ -1,120 +1,134 @@
-"""Finds the sampling rate in time stamps, and deals with their gaps and uneven steps."""
+"""Puts time-stamped samples on even steps and finds their rate, for every kind of file."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._errors import ReadError, listed
-from koopcore._types import Floats, Ints
+from koopcore._errors import Choice, ReadError, listed
+from koopcore._types import Floats, Settings
+from koopcore.io._clock import Clock, counter_clock, find_clock
+from koopcore.io._filling import LONGEST_FILL, filled, resampled
 from koopcore.io._limits import check_array
 from koopcore.io._reading import Reading
+from koopcore.io._rows import in_time_order, repeated
+from koopcore.io._time_units import SECONDS, plausible_units, which_unit
 
-_UNITS = {
-    1e-12: "ps picosecond picoseconds",
-    1e-9: "ns nsec nanos nanosec nanosecond nanoseconds",
-    1e-6: "us µs μs usec µsec micros microsec microsecond microseconds",
-    1e-3: "ms msec millis millisec millisecond milliseconds",
-    1.0: "s sec secs second seconds sek sekunden 秒",
-    60.0: "min mins minute minutes",
-    3600.0: "h hr hrs hour hours",
-    86400.0: "day days",
-    365.25 * 86400: "year years",
-}
-SECONDS = {word: seconds for seconds, words in _UNITS.items() for word in words.split()}
 TAKEN_AS_TIME = (
     'Column {} rises evenly, and was taken as time. If it is a signal, set time_column to "none".'
 )
 _GROWTH = 10  # how many times longer interpolation may make a recording
+_MOST_FILLED = 0.4
+_FEW = 20  # rows, which are too few to analyse, and so to ask about
 _Samples = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Clock:
-    """What the time stamps of some trials show, in the stamps' own unit."""
-
-    step: float
-    longest: float
-    """A longer step than this is a gap."""
-    kind: str
-    """even; uneven; or bursts, where stamps mark when samples arrived, or are coarse."""
-    spread: tuple[float, float]
-    """The shortest and longest step, apart from gaps."""
-    doubt: float
-    """The relative error that rounding of the stamps leaves in `step`."""
-
-    def rate(self, unit: float) -> float:
-        rate = 1 / (self.step * unit)
-        whole = rate < 1e15 and abs(rate - round(rate)) <= min(self.doubt, 1e-3) * rate
-        return float(round(rate)) if whole else float(f"{rate:.9g}")
-
-    def agrees(self, rate: float, unit: float | None) -> bool:
-        """Whether a stated rate fits the stamps, in any unit if they name none."""
-        if not unit and self.step >= 1 and self.step % 1 == 0 and rate >= 2:
-            return True  # they count samples, or the ticks of some clock
-        units = [unit] if unit else SECONDS.values()
-        slack = 0.02 if self.kind == "even" else 0.1
-        return any(abs(rate * self.step * own - 1) < slack for own in units)
-
-    def gaps(self, times: Floats) -> Ints:
-        """The index of the first sample after each gap, or after each jump backwards."""
-        steps = np.diff(times)
-        back = 0.0 if self.kind == "even" else -self.longest
-        return np.flatnonzero((steps > self.longest) | (steps < back)) + 1
+class Stamps:
+    times: Sequence[Floats]
+    """For each trial."""
+    where: str
+    unit: float | None = None
+    """In seconds, if the file names it."""
+    units: tuple[str, ...] | None = None
+    """If their form limits it, the units that they may be in. Counts have none."""
 
 
-def find_clock(trials: Sequence[Floats], where: str, reading: Reading) -> Clock | None:
-    with np.errstate(all="ignore"):
-        steps = np.concatenate([np.diff(_filled(times)) for times in trials])
-        steps = steps[np.abs(steps) < 1e100]
-    rising = steps[steps > 1e-100]
-    if not rising.size or 2 * np.sum(steps < 0) > rising.size:
+@dataclass(frozen=True)
+class Timed:
+    trials: list[_Samples]
+    origins: list[int]
+    """The trial that each one comes from."""
+    rate: float | None
+
+
+@np.errstate(all="ignore")  # any stamp may be infinite or missing
+def on_even_steps(
+    trials: Sequence[_Samples],
+    stamps: Stamps,
+    stated: float | None,
+    corrections: Settings,
+    reading: Reading,
+) -> Timed:
+    """Trials in which each row is one step after the last, with a report of what that took.
+
+    A `stated` rate holds unless the stamps contradict it. A trial that needs nothing is not copied.
+    """
+    how, where = corrections["missing"], stamps.where
+    origins, parts, times = [], [], []
+    for number, (trial, own) in enumerate(zip(trials, stamps.times, strict=True)):
+        trial, own = _real_rows(trial, own, how, reading)
+        for rows in in_time_order(own, reading) if np.any(own[1:] < own[:-1]) else [slice(None)]:
+            origins.append(number)
+            parts.append(trial[rows])
+            times.append(own[rows])
+    steps = np.concatenate([np.diff(own, append=np.nan) for own in times])[:-1]
+    steps[np.abs(steps) > 1e100] = np.nan
+    some = [part[:, :: -(-part.shape[1] // 16)] for part in parts]
+    samples = some[0] if len(some) == 1 else np.concatenate(some)
+    if stamps.units == ():
+        clock: Clock | None = counter_clock(steps)
+    else:
+        rate, unit = corrections["rate"] or stated, SECONDS.get(corrections["time_unit"])
+        expected = rate and 1 / (rate * (unit or stamps.unit or 1))
+        clock = find_clock(steps, samples, corrections["stamps"], expected, where)
+    if clock is None:
         reading.warnings.append(f"The values in {where} do not rise, so they give no rate.")
-        return None
-    usual = float(np.median(rising))
-    bursts = np.mean(steps < 0.1 * usual) > 0.05 and np.sum(steps < 0.1 * usual) > 2
-    steady = not bursts and np.mean(np.abs(steps - usual) <= 0.25 * usual) >= 0.7
-    longest = 5 * float(np.quantile(rising, 0.9, method="lower"))
-    if steady and not _is_rounded(steps[(steps > 0) & (steps <= longest)]):
-        longest = 1.6 * usual
-    kept = steps[(steps <= longest) & (steps >= (-longest if bursts else 0))]
-    low, high = float(kept.min()), float(kept.max())
-    step = float(kept.mean())
-    if bursts:
-        ticks = np.flatnonzero(kept > 0)  # a coarse clock is exact only as it ticks
-        step = float(kept[ticks[0] + 1 : ticks[-1] + 1].mean()) if len(ticks) > 1 else step
-        return Clock(step if step > 0 else usual, longest, "bursts", (low, high), 0.0)
-    if _is_rounded(kept) or (
-        high - low <= step and np.mean(np.abs(kept - step) > 0.1 * step) < 0.1
-    ):
-        return Clock(step, longest, "even", (low, high), (high - low) * len(trials) / kept.sum())
-    return Clock(step, longest, "uneven", (low, high), 0.0)
+        return Timed(parts, origins, stated)
+    start = float(np.fmin.reduce(np.concatenate([own[:100] for own in times])))
+    clock, rate = _with_rate(clock, stamps, start, stated, corrections, reading)
+    if clock.bursts:
+        reading.notes.append(
+            f"The stamps in {where} are coarse, or mark when the samples arrived, so the samples "
+            "were spread evenly between them."
+        )
+    return _mended(Timed(parts, origins, rate), clock, where, how, reading)
+
+
+def _real_rows(
+    samples: _Samples, times: Floats, how: str, reading: Reading
+) -> tuple[_Samples, Floats]:
+    """Less the rows that hold nothing at all, and the second copies of others."""
+    if np.isnan(times).any():
+        empty = np.isnan(times) & np.isnan(samples).all(axis=1)
+        if how != "keep" and not empty.all():
+            samples, times = samples[~empty], times[~empty]
+    times = _complete(times)
+    if how != "keep" and (again := repeated(samples, times, reading)).any():
+        return samples[~again], times[~again]
+    return samples, times
 
 
 def rises(values: _Samples, tolerance: float) -> bool:
-    """Whether every step rises, and nearly all by the usual one within this fraction."""
+    """Whether every step rises, and nearly all by 1 to 5 usual ones, within this fraction."""
     with np.errstate(all="ignore"):
         steps = np.diff(values.astype(np.float64))
         if not steps.min() > 0:
             return False
-        usual = np.median(steps)
-        return bool(np.mean(np.abs(steps - usual) <= tolerance * usual) > 0.98)
+        steps /= np.median(steps)
+        return bool(np.mean(np.abs(steps - np.clip(np.rint(steps), 1, 5)) <= tolerance) > 0.98)
 
 
-def _is_rounded(steps: Floats) -> bool:
-    """Whether these are the steps of an even clock that was written with too few decimals."""
-    low, digit = steps.min(), float(np.ptp(steps))
-    if digit <= 0 or abs(math.log10(digit) - round(math.log10(digit))) > 1e-3:
-        return False
-    long = np.sum(steps > low + digit / 2)
-    drift = np.ptp(np.cumsum(steps - steps.mean()))
-    return bool(min(long, len(steps) - long) >= 3 and drift <= 2 * digit)
+def ask_if_time(name: str, values: _Samples, others: Sequence[_Samples]) -> None:
+    """An unnamed first column that keeps rising, beside one that swings, may be uneven time."""
+    if len(values) < _FEW or not (values[0] >= 0 and np.all(values[1:] > values[:-1])):
+        return
+    middle = (np.median(values) - values[0]) / (values[-1] - values[0])
+    falls = (np.mean(other[1:] < other[:-1]) for other in others[:16])
+    if 0.25 < middle < 0.75 and any(0.2 < share < 0.8 for share in falls):
+        raise ReadError(
+            f"Column {name} keeps rising, but by uneven steps. If it is time, set time_column to "
+            f'{name}. If it is a signal, set time_column to "none".',
+            [
+                Choice("It is time", {"time_column": name}),
+                Choice("It is a signal", {"time_column": "none"}),
+            ],
+        )
 
 
-def _filled(times: Floats) -> Floats:
+def _complete(times: Floats) -> Floats:
     """Time stamps with any missing ones put evenly between their neighbours."""
     known = np.isfinite(times)
     if known.all() or known.sum() < 2:
@@ -126,125 +140,136 @@ def _filled(times: Floats) -> Floats:
     return np.asarray(np.interp(every, rows, times[rows]) + slope * beyond)
 
 
-def guess_unit(start: float, step: float, where: str, reading: Reading) -> float | None:
-    """The seconds in the unit of time stamps that name none."""
-    for unit in (1.0, 1e-3, 1e-6, 1e-9):
-        if 6e8 < start * unit < 4e9:  # a Unix time between 1989 and 2096
-            return unit
-    if step == 1:
-        reading.notes.append(f"The values in {where} count samples, so they give no rate.")
-        return None
-    dated = 25_569 < start < 73_050 or 719_529 < start < 767_010  # spreadsheets; MATLAB
-    seconds = (0.1, 0.2, 0.25, 0.5, 1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600)
-    if dated and (step < 1e-6 or np.isclose(step * 86400, seconds, rtol=2e-3).any()):
-        name, unit = "days", 86400.0
-    elif np.isclose(1000 / step, 2.0 ** np.arange(6, 12), rtol=1e-4).any() or (
-        step > 1 and start <= -50
-    ):
-        name, unit = "milliseconds", 1e-3
-    elif step > 1 or dated:
-        name, unit = "seconds", 1.0
-    else:
-        reading.notes.append(f"There is no unit for {where}, which was taken as seconds.")
-        return 1.0
-    reading.warnings.append(
-        f"There is no unit for {where}, so {name} were assumed. If that is wrong, set time_unit "
-        "or the rate."
-    )
-    return unit
-
-
-def mend(
-    trials: Sequence[_Samples],
-    times: Sequence[Floats],
+def _with_rate(
     clock: Clock,
-    unit: float | None,
-    where: str,
-    missing: str,
+    stamps: Stamps,
+    start: float,
+    stated: float | None,
+    corrections: Settings,
     reading: Reading,
-) -> list[_Samples]:
-    """The trials, split at their gaps or filled in if `missing` says so, with a report."""
-    times = [_filled(stamps) for stamps in times]
-    gaps = [clock.gaps(stamps) for stamps in times]
-    _report(times, gaps, clock, unit, where, missing, reading)
-    if missing not in ("split", "interpolate"):
-        return list(trials)
-    mended = []
-    for samples, stamps, own in zip(trials, times, gaps, strict=True):
-        if missing == "split":
-            mended += np.split(samples, own)
-        elif np.isfinite(stamps).all() and (own.size or clock.kind == "uneven"):
-            mended.append(_interpolated(samples, stamps, own, clock, where))
-        else:
-            mended.append(samples)
-    return mended
-
-
-def _report(
-    times: Sequence[Floats],
-    gaps: Sequence[Ints],
-    clock: Clock,
-    unit: float | None,
-    where: str,
-    missing: str,
-    reading: Reading,
-) -> None:
-    def span(value: float) -> str:
-        return f"{value * unit:.4g} s" if unit else f"{value:.4g}"
-
-    steps = f"The steps in {where} are uneven, from {' to '.join(map(span, clock.spread))}."
-    if clock.kind == "bursts":
-        reading.warnings.append(
-            f"{steps} The clock is coarse or marks when samples arrived, so they were taken as "
-            "evenly spaced."
-        )
-    elif clock.kind == "uneven" and missing == "interpolate":
-        reading.notes.append(f"{steps} The samples were interpolated onto even steps.")
-    elif clock.kind == "uneven":
-        reading.warnings.append(
-            f"{steps} The samples were taken as evenly spaced. To resample them, set missing to "
-            "interpolate."
-        )
-    if not (count := sum(map(len, gaps))):
-        return
-    places = [
-        f"{span(stamps[row] - stamps[row - 1])} after sample {row:,}"
-        + (f" of trial {trial}" if len(times) > 1 else "")
-        for trial, (stamps, own) in enumerate(zip(times, gaps, strict=True), 1)
-        for row in own[:3]
-    ]
-    found = (
-        f"Time in {where} is uneven, with {'a gap' if count == 1 else f'{count:,} gaps'}: "
-        f"{listed(places[:3])}{' and more' * (count > 3)}."
-    )
-    if missing == "split":
-        reading.notes.append(f"{found} A new trial starts after each gap.")
-    elif missing == "interpolate":
-        reading.notes.append(f"{found} Each gap was filled in along a straight line.")
+) -> tuple[Clock, float | None]:
+    """The rate, and the clock at that rate if the samples are to be resampled anyway."""
+    named, units, where = corrections["time_unit"], stamps.units, stamps.where
+    if units == () or named == "none":
+        return clock, stated
+    if units is None:
+        unit = SECONDS.get(named, stamps.unit)
     else:
+        unit = SECONDS[named] if named in units else None if units[1:] else SECONDS[units[0]]
+    if rate := corrections["rate"] or stated:
+        possible = [unit] if unit else [SECONDS[name] for name in units or SECONDS]
+        ratio = min((rate * clock.step * own for own in possible), key=lambda r: abs(np.log(r)))
+        if not clock.even and 0.5 < ratio < 2:
+            return replace(clock, step=clock.step / ratio, widths=clock.widths * ratio), rate
+        counts = not (unit or units) and clock.step % 1 == 0 and rate >= 2  # samples, or ticks
+        if corrections["rate"] or counts or abs(ratio - 1) < (0.1 if clock.bursts else 0.02):
+            return clock, rate
+    if not unit:
+        units = units or plausible_units(start, clock.step, where, reading)
+        if units[1:] and len(clock.widths) >= _FEW:
+            raise which_unit(units, clock.step, where)
+        if units[1:]:
+            reading.warnings.append(f"There is no unit for {where}. Set time_unit for a rate.")
+        if len(units) != 1:
+            return clock, stated
+        unit = SECONDS[units[0]]
+    rate = clock.rate(unit)
+    reading.notes.append(f"The rate of {rate:g} Hz comes from {where}.")
+    if stated:
         reading.warnings.append(
-            f"{found} The samples were joined up. Otherwise, set missing to split or interpolate."
+            f"The file states {stated:g} Hz, but {where} gives {rate:g} Hz, which was used. If "
+            "that is wrong, set the rate."
         )
+    return clock, rate
 
 
-def _interpolated(
-    samples: _Samples, times: Floats, gaps: Ints, clock: Clock, where: str
-) -> _Samples:
-    steps = np.maximum(np.diff(times), 0) / clock.step
-    if clock.kind != "uneven":  # the samples keep their values, and only the gaps get new ones
-        widths = np.maximum(np.round(steps[gaps - 1]), 1)
-        steps = np.ones(len(steps))
-        steps[gaps - 1] = widths
-    places = np.r_[0, np.cumsum(steps)]
-    if places[-1] > _GROWTH * len(samples):
+def _mended(found: Timed, clock: Clock, where: str, how: str, reading: Reading) -> Timed:
+    """Resamples uneven steps, and fills in or splits at each gap, as `how` says."""
+    lengths = [len(trial) for trial in found.trials]
+    bounds = np.cumsum([0, *lengths])
+    widths, gaps = np.r_[clock.widths, np.nan], np.r_[clock.gaps, False]
+    if clock.even and not gaps.any() and np.isnan(widths).sum() == len(lengths):
+        return found
+    missed = np.where(gaps, widths - 1, 0)
+    short = gaps & (missed <= {"split": 0, "interpolate": np.inf}.get(how, LONGEST_FILL))
+    if how == "interpolate" and missed.sum() > _GROWTH * len(widths):
         raise ReadError(
-            f"Filling the gaps in {where} would make {places[-1]:,.0f} samples out of "
-            f"{len(samples):,}. Set missing to split instead."
+            f"Filling the gaps in {where} would make {missed.sum() + len(widths):,.0f} samples out "
+            f"of {len(widths):,}. Set missing to split instead."
         )
+    while how != "interpolate" and missed[short].sum() > _MOST_FILLED * np.sum(1 + missed * short):
+        short &= missed < missed[short].max()
+    cuts = np.isnan(widths) | (gaps & ~short)
+    if how == "keep":
+        reading.warnings.append(
+            f"The steps in {where} are uneven{_places(found, clock, gaps)}. The samples were "
+            "joined up, because missing is set to keep, which shifts their frequencies."
+        )
+        return found
+    check_array((int(np.nansum(widths[~cuts])) + cuts.sum(), found.trials[0].shape[1]), 24)
+    trials, origins, wanted = [], [], []
+    for trial, origin, start in zip(found.trials, found.origins, bounds, strict=False):
+        stops = np.flatnonzero(cuts[start : start + len(trial)]) + 1
+        for first, stop in zip(np.r_[0, stops], stops, strict=False):
+            steps = slice(start + first, start + stop - 1)
+            if stop - first > 1 or len(stops) == 1:
+                part, new = _on_grid(trial[first:stop], widths[steps], gaps[steps], clock.even, how)
+                trials.append(part)
+                wanted.append(new)
+                origins.append(origin)
+    if not trials:
+        raise ReadError(f"By {where}, no two samples are adjacent. Check time_column.")
+    told = reading.notes if how in ("fill", "split", "interpolate") else reading.warnings
+    if not clock.even:
+        spread = (_span(own(widths[~cuts & ~gaps]), found, clock) for own in (np.min, np.max))
+        told.append(
+            f"The steps in {where} are uneven, from {' to '.join(spread)}. The samples were "
+            "resampled onto even steps, along a spline."
+        )
+    if short.any():
+        way = "along straight lines" if how == "interpolate" else "from the samples around them"
+        told.append(
+            f"Samples are missing from {where}{_places(found, clock, short)}. "
+            f"{sum(map(np.sum, wanted)):,} of {sum(map(len, wanted)):,} were filled in {way}."
+        )
+        trials = trials if how == "interpolate" else filled(trials, wanted)
+    if cuts.sum() > len(lengths):
+        told.append(
+            f"There are breaks in {where}{_places(found, clock, gaps & cuts)}. A new trial starts "
+            "after each."
+        )
+    return Timed(trials, origins, found.rate)
+
+
+def _on_grid(
+    samples: _Samples, widths: Floats, gaps: NDArray[np.bool_], even: bool, how: str
+) -> tuple[_Samples, NDArray[np.bool_]]:
+    """The samples at whole steps, and which of those fall in a gap."""
+    places = np.r_[0, np.cumsum(widths)]
     grid = np.arange(int(places[-1] + 1e-6) + 1)
-    table = samples.reshape(len(samples), -1)
-    check_array((len(grid), table.shape[1]), 16)
-    even = np.empty((len(grid), table.shape[1]), dtype=np.result_type(table.dtype, np.float32))
-    for channel in range(table.shape[1]):
-        even[:, channel] = np.interp(grid, places, table[:, channel])
-    return even.reshape(len(grid), *samples.shape[1:])
+    before = np.searchsorted(places, grid, "right") - 1
+    inside = np.minimum(grid - places[before], np.r_[places, np.inf][before + 1] - grid) > 0.5
+    new = np.r_[gaps, False][before] & inside
+    result = samples[before] if even else resampled(samples, places)
+    result[new] = np.nan
+    if how == "interpolate":
+        for channel, own in zip(result.T, samples.T, strict=True):
+            channel[new] = np.interp(grid[new], places, own)
+    return result, new
+
+
+def _span(width: float, found: Timed, clock: Clock) -> str:
+    return f"{width / found.rate:.4g} s" if found.rate else f"{width * clock.step:.4g}"
+
+
+def _places(found: Timed, clock: Clock, gaps: NDArray[np.bool_]) -> str:
+    """The sizes and places of the first gaps, to follow a statement."""
+    bounds, places = np.cumsum([0, *map(len, found.trials)]), []
+    for row in np.flatnonzero(gaps)[:3]:
+        trial = int(np.searchsorted(bounds, row, "right")) - 1
+        places.append(
+            f"{_span(clock.widths[row], found, clock)} after sample {row - bounds[trial] + 1:,}"
+            + f" of trial {trial + 1}" * (len(found.trials) > 1)
+        )
+    count = "a gap" if gaps.sum() == 1 else f"{gaps.sum():,} gaps"
+    return f", with {count}: {listed(places)}{' and more' * int(gaps.sum() > 3)}" * bool(places)

@@ -2,22 +2,9 @@
 
 import streamlit as st
 
-from koopcore._errors import listed
 from koopui import shell
 from koopui.datasets import Dataset
-from koopui.text import count, markdown
-
-
-def gaps(dataset: Dataset, tab: str) -> None:
-    """Names the files whose gaps are not yet dealt with. `tab` is where that is done."""
-    if keys := dataset.gapped:
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            have = "has" if len(keys) == 1 else "have"
-            st.markdown(
-                f"**{markdown(listed(keys))}** {have} missing values or uneven steps.",
-                width="stretch",
-            )
-            st.button("Mend the gaps", on_click=st.session_state.update, args=({"data-tab": tab},))
+from koopui.text import count
 
 
 def trials(dataset: Dataset) -> None:

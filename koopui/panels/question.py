@@ -8,14 +8,14 @@ import streamlit as st
 from koopcore import KoopscopeError, System
 from koopcore._errors import Choice, listed
 from koopcore.io._load import read
-from koopcore.io._shaping import reshaped
+from koopcore.io._shaping import WAYS_TO_MEND, reshaped
 from koopui import charts
 from koopui.datasets import Dataset
 from koopui.figures import signals, style
 from koopui.panels import files
 from koopui.text import count, markdown
 
-_ABREAST = 3
+_ABREAST = 4
 _CHANNELS = 4
 _HEIGHT = 170
 _REMEMBERED = 8  # questions whose pictures a session keeps
@@ -60,12 +60,14 @@ def ask(
 
 def about_files(dataset: Dataset) -> None:
     """The first open question about a file. Its answer goes to all files that have its choices."""
-    waiting = {key: own for key, own in dataset.readings.items() if own.choices}
+    readings = dataset.readings
+    waiting = {key: (own.error, own.choices) for key, own in readings.items() if own.choices}
+    waiting |= {key: (f"{key}: {readings[key].holes}", WAYS_TO_MEND) for key in dataset.gapped}
     if not waiting:
         return
-    first, reading = next(iter(waiting.items()))
-    part, answers = dataset.parts[first], [choice.keywords for choice in reading.choices]
-    alike = [key for key, own in waiting.items() if [c.keywords for c in own.choices] == answers]
+    first, (message, choices) = next(iter(waiting.items()))
+    part, answers = dataset.parts[first], [choice.keywords for choice in choices]
+    alike = [key for key, (_, own) in waiting.items() if [c.keywords for c in own] == answers]
 
     def preview(choice: Choice) -> Sequence[System]:
         corrections = {**part.corrections, **choice.keywords}
@@ -77,9 +79,9 @@ def about_files(dataset: Dataset) -> None:
             if key in dataset.parts:  # another tab may have removed it
                 dataset.correct(key, {**dataset.parts[key].corrections, **choice.keywords})
 
-    ask(f"file-{id(part.original)}", str(reading.error), reading.choices, preview, answer)
+    ask(f"file-{id(part.original)}", str(message), choices, preview, answer)
     shared = f" This answer also goes to {listed(alike[1:])}." if alike[1:] else ""
-    st.caption(markdown(f"Left out until you answer: {count(len(waiting), 'file')}.{shared}"))
+    st.caption(markdown(f"Waiting for an answer: {count(len(waiting), 'file')}.{shared}"))
 
 
 def _picture(

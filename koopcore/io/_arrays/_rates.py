@@ -14,9 +14,10 @@ from koopcore._system import System
 from koopcore._types import Floats, Settings
 from koopcore.io._arrays._tree import Tree, plain_name
 from koopcore.io._reading import Reading
-from koopcore.io._timing import SECONDS, TAKEN_AS_TIME, find_clock, guess_unit, mend, rises
+from koopcore.io._rows import with_missing
+from koopcore.io._time_units import SECONDS
+from koopcore.io._timing import TAKEN_AS_TIME, Stamps, ask_if_time, on_even_steps, rises
 
-_MENDING = ("split", "interpolate")
 _TIME_NAME = re.compile(r"(t|time|times|timestamps?)(?:[\W_]+(\w+)\W*)?", re.IGNORECASE)
 
 
@@ -30,20 +31,13 @@ def timed(
     """The systems with their rate. A stated one holds unless the time stamps contradict it."""
     rates = _stated_rates(tree, found, len(systems), corrections, reading)
     stamps, unit = _stamps(tree, found["time"]) if "time" in found else ([], None)
-    shared = len(stamps) == 1 and corrections["missing"] not in _MENDING
-    known: dict[float | None, float | None] = {}  # what shared stamps gave, by stated rate
     result = []
     for number, (system, rate) in enumerate(zip(systems, rates, strict=True)):
-        system = system.replace(rate=rate) if rate else system
+        system = marked(system.replace(rate=rate) if rate else system, corrections, reading)
         own = [stamps[number]] if len(stamps) == len(systems) else stamps
         own = own * len(system.trials) if len(own) == 1 else own
         if [len(times) for times in own] == [len(trial) for trial in system.trials]:
-            if shared and rate in known:
-                system = system.replace(rate=known[rate])
-            else:
-                where = f"the array {found['time']}"
-                system = stamped(system, own, unit, where, corrections, reading)
-                known[rate] = system.rate
+            system = stamped(system, own, unit, f"the array {found['time']}", corrections, reading)
         elif stamps:
             reading.warnings.append("The time array was ignored: its length fits no axis.")
         result.append(_without_time_column(system, corrections, reading))
@@ -58,24 +52,22 @@ def stamped(
     corrections: Settings,
     reading: Reading,
 ) -> System:
-    """The system with the rate that its time stamps bear out, and their gaps dealt with."""
-    if (clock := find_clock(times, where, reading)) is None:
+    """The system on even steps, with the rate that its time stamps bear out."""
+    trials = system.trials
+    found = on_even_steps(trials, Stamps(times, where, unit), system.rate, corrections, reading)
+    system = system.replace(rate=found.rate)
+    if len(trials) == len(found.trials) and all(map(np.may_share_memory, trials, found.trials)):
         return system
-    unit, rate = SECONDS.get(corrections["time_unit"], unit), system.rate or corrections["rate"]
-    if rate and (corrections["rate"] or clock.agrees(rate, unit)):
-        unit = 1 / (rate * clock.step)
-    elif unit := unit or guess_unit(float(np.nanmin(times[0])), clock.step, where, reading):
-        rate = clock.rate(unit)
-        reading.notes.append(f"The rate of {rate:g} Hz comes from {where}.")
-        if system.rate:
-            reading.warnings.append(
-                f"The file states {system.rate:g} Hz, but {where} gives {rate:g} Hz, which was "
-                "used. If that is wrong, set the rate."
-            )
-    trials = mend(system.trials, times, clock, unit, where, corrections["missing"], reading)
-    if corrections["missing"] not in _MENDING:
-        return system.replace(rate=rate)
-    return _rebuilt(system.replace(rate=rate), trials, system.channels)
+    conditions = system.conditions and [system.conditions[number] for number in found.origins]
+    return _rebuilt(system, found.trials, system.channels).replace(conditions=conditions)
+
+
+def marked(system: System, corrections: Settings, reading: Reading) -> System:
+    """The system with NaN for any number that stands for a missing value."""
+    samples = with_missing(system._samples, system.channels, corrections["missing_value"], reading)
+    if samples is system._samples:
+        return system
+    return _rebuilt(system, np.split(samples, np.cumsum(system._lengths)[:-1]), system.channels)
 
 
 def without_padding(
@@ -181,6 +173,8 @@ def _without_time_column(system: System, corrections: Settings, reading: Reading
         corrections = {**corrections, "rate": corrections["rate"] or system.rate}  # it is a guess
         reading.warnings += [TAKEN_AS_TIME.format(names[index]) for index in found]
     if not found:
+        if not system.rate and len(system.trials) == 1 and len(names) <= 16:
+            ask_if_time(names[0], first[:, 0], list(first.T[1:]))
         return system
     name = names[found[0]]
     times = [trial[:, found[0]].astype(np.float64) for trial in system.trials]

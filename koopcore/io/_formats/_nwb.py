@@ -10,7 +10,7 @@ from koopcore._system import System, unique_names
 from koopcore._types import Settings
 from koopcore.io._arrays._axes import Clues, find_axes
 from koopcore.io._arrays._choose import requested
-from koopcore.io._arrays._rates import stamped
+from koopcore.io._arrays._rates import marked, stamped
 from koopcore.io._arrays._tree import Tree
 from koopcore.io._limits import check_array
 from koopcore.io._reading import Reading, Source, adopted, sample_type
@@ -99,6 +99,7 @@ def _system(
     system = adopted(trials if len(trials) > 1 else trials[0], name, rate=_rate(tree, first))
     if len(channels := _channel_names(tree, first)) == len(system.channels):
         system = system.replace(channels=channels)
+    system = marked(system, corrections, reading)
     what = first if len(paths) == 1 else f"The sweeps {listed(paths)} are trials, and the first"
     reading.notes.append(
         f"{what} is {len(trials[0]):,} × {trials[0].shape[1]:,}, read as time × channels, in "

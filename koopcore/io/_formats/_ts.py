@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from koopcore._errors import ReadError
+from koopcore._errors import KoopscopeError, ReadError
 from koopcore._runtime._resources import require_memory
 from koopcore._system import System
 from koopcore._types import Floats, Settings
 from koopcore.io._formats._text import read_text
 from koopcore.io._reading import Reading, Source
 from koopcore.io._tables._assemble import shorten_report
-from koopcore.io._tables._dates import clock_seconds
+from koopcore.io._tables._dates import clock_times
 from koopcore.io._tables._stated import stated_rate
 from koopcore.io._text._lines import open_lines
-from koopcore.io._timing import SECONDS, find_clock, guess_unit, mend
+from koopcore.io._timing import Stamps, on_even_steps
 
 _SERIES_END = re.compile(r":(?![^(]*\))")  # a colon, unless it is inside a time stamp
 
@@ -47,6 +47,8 @@ def read_ts(source: Source, corrections: Settings, reading: Reading) -> None:
                     trials, rate = _stamped(series, corrections, reading)
                 else:
                     trials = [_padded([_values(own.split(",")) for own in series], reading)]
+            except KoopscopeError:
+                raise
             except ValueError as error:
                 raise ReadError(
                     f"Line {number} is not a recording ({str(error)[:200].rstrip('.')}). Give "
@@ -113,21 +115,17 @@ def _stamped(
     cells = np.array([stamp.strip(" '\"") for own in pairs for stamp, _ in own], dtype=object)
     if not cells.size:
         raise ValueError("it has no (time, value) pairs")
-    where, unit = "the time stamps", SECONDS.get(corrections["time_unit"])
+    where, units = "the time stamps", None
     try:
         stamps = cells.astype(np.float64)
     except ValueError:
-        stamps, unit = clock_seconds(cells, where, corrections, reading), 1.0
+        stamps, units = clock_times(cells, where, corrections, reading)
     if not np.isfinite(stamps).all():
         raise ValueError("a time stamp is neither a number nor a date")
     times, rows = np.unique(stamps, return_inverse=True)
     samples = np.full((len(times), len(pairs)), np.nan)
     channels = np.repeat(np.arange(len(pairs)), [len(own) for own in pairs])
     samples[rows, channels] = _values([value for own in pairs for _, value in own])
-    if (clock := find_clock([times], where, reading)) is None:
-        return [samples], None
-    unit = unit or guess_unit(times[0], clock.step, where, reading)
-    if unit:
-        reading.notes.append(f"The rate of {clock.rate(unit):g} Hz comes from {where}.")
-    trials = mend([samples], [times], clock, unit, where, corrections["missing"], reading)
-    return trials, clock.rate(unit) if unit else None
+    own = Stamps([times], where, units=units)
+    found = on_even_steps([samples], own, None, corrections, reading)
+    return found.trials, found.rate

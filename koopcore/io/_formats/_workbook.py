@@ -64,6 +64,8 @@ def _read_sheet(sheet: Sheet, corrections: Settings) -> Reading:
     try:
         read_text(Source("sheet", sheet.text.encode()), {**corrections, **fixed}, part)
     except ReadError as error:
+        if error.choices:
+            raise error.about(f"Sheet {sheet.name}") from None
         return Reading(sheet.name, error=str(error))
     return part
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,13 +10,13 @@ from koopcore._errors import listed
 from koopcore._system import as_system
 from koopcore._types import Floats, Ints, Settings
 from koopcore.io._reading import Reading
+from koopcore.io._rows import with_missing
 from koopcore.io._tables._columns import Column
 from koopcore.io._tables._long import (
-    in_time_order,
     pivot,
     split_rows,
 )
-from koopcore.io._tables._rates import counted, rate_without_time, timed
+from koopcore.io._tables._rates import rate_without_time, timed, untimed
 from koopcore.io._tables._roles import find_roles
 from koopcore.io._tables._stated import stated_rate
 from koopcore.io._tables._table import Table
@@ -39,33 +40,27 @@ def read_columns(table: Table, stem: str, corrections: Settings, reading: Readin
     if any(label.role == "channel" for label in labels):
         signals, rows = pivot(signals, labels, roles.order, reading)
         labels = [label.at(rows) for label in labels if label.role != "channel"]
-        time = time and Column(time.name, time.header, time.values[rows])
+        time = time and replace(time, values=time.values[rows])
         table, counter = Table([], [], table.preamble), None
     count, plural = len(signals[0].values), "s" * (len(signals) > 1)
     reading.notes.append(f"Time runs {axis}: {count:,} steps of {len(signals):,} channel{plural}.")
     if labels:
         grouping = listed([label.column.name for label in labels], 4)
         reading.notes.append(f"Rows were grouped by {grouping}.")
-    breaks = _breaks(table, time, corrections, reading)
+    breaks = _breaks(table, time, reading)
     rate = None if time else rate_without_time(table.preamble, stated, corrections, reading)
     for own, trials in split_rows(labels, count):
         if breaks.size:
             trials = [part for rows in trials for part in _split_at(rows, breaks)]
-        if time:
-            trials = [t for rows in trials for t in in_time_order(rows, time.values, reading)]
         channels = _present(signals, trials, reading) if labels else signals
-        data = [_samples(channels, rows) for rows in trials]
-        for samples in data:
-            _mark_missing(samples, channels, corrections["missing_value"], reading)
+        names, mark = [column.name for column in channels], corrections["missing_value"]
+        data = [with_missing(_samples(channels, rows), names, mark, reading) for rows in trials]
         if time:
             data, rate = timed(data, trials, time, stated, corrections, reading)
-        elif table.empty_rows and corrections["missing"] == "interpolate":
-            data = [_with_empty_rows(*trial, table) for trial in zip(data, trials, strict=True)]
-        elif counter:
-            data = counted(data, trials, counter, corrections["missing"], reading)
+        else:
+            data = untimed(data, trials, counter, table, rate, corrections, reading)
         name = " ".join([stem, *own.pop("name")])
         system = as_system(data[0] if len(data) == 1 else data, stated=True)
-        names = [column.name for column in channels]
         reading.systems.append(system.replace(rate=rate, name=name, channels=names, **own))
     shorten_report(reading)
 
@@ -99,39 +94,19 @@ def _samples(signals: Sequence[Column], rows: Ints) -> Floats:
     return samples
 
 
-def _mark_missing(
-    samples: Floats, channels: Sequence[Column], mark: float | None, reading: Reading
-) -> None:
-    """Turn the number that stands for a missing value into NaN, or warn of a likely one."""
-    if mark is not None:
-        samples[samples == mark] = np.nan
-        return
-    lowest = np.fmin.reduce(samples, axis=0)
-    for index in np.flatnonzero(np.isin(lowest, (-999, -999.9, -9999, -9999.9, -99999))).tolist():
-        values = samples[:, index]
-        if not np.any((values > lowest[index]) & (values < lowest[index] / 2)):
-            reading.warnings.append(
-                f"Column {channels[index].name} has the value {lowest[index]:g}, far below its "
-                "others. If that marks missing samples, set missing_value to it."
-            )
-
-
-def _with_empty_rows(samples: Floats, rows: Ints, table: Table) -> Floats:
-    places = np.searchsorted(rows, table.empty_rows)
-    return np.insert(samples, places[(places > 0) & (places < len(rows))], np.nan, axis=0)
-
-
 def _split_at(rows: Ints, breaks: Ints) -> list[Ints]:
     return np.split(rows, np.flatnonzero(np.diff(np.searchsorted(breaks, rows, "right"))) + 1)
 
 
-def _breaks(table: Table, time: Column | None, corrections: Settings, reading: Reading) -> Ints:
+def _breaks(table: Table, time: Column | None, reading: Reading) -> Ints:
     """The rows that start a trial because of what stands above them in the file."""
     breaks = np.array(table.breaks, dtype=np.intp)
     if time and breaks.size:  # where time carries on, so does the trial
         steps = np.nan_to_num(np.diff(time.values.clip(-1e100, 1e100)))
         usual = np.median(steps)
         breaks = breaks[np.abs(steps[breaks - 1] - usual) > 0.6 * np.abs(usual)]
+        # Time that goes back only part of the way may be that of rows written again.
+        breaks = breaks[(steps[breaks - 1] > 0) | (time.values[breaks] <= time.values[0])]
     if 8 * len(breaks) > len(table.columns[0] if breaks.size else ()):
         breaks = breaks[:0]  # a logger that writes its header before every few samples
     if breaks.size:
@@ -139,13 +114,4 @@ def _breaks(table: Table, time: Column | None, corrections: Settings, reading: R
             f"Headers or other text divide the rows into {len(breaks) + 1:,} blocks, which were "
             "taken as trials."
         )
-    if table.empty_rows and not time:
-        if corrections["missing"] == "split":
-            return np.union1d(breaks, table.empty_rows)
-        if corrections["missing"] != "interpolate":
-            reading.warnings.append(
-                f"{len(table.empty_rows):,} empty rows among the data were skipped, the first "
-                f"after sample {table.empty_rows[0]:,}. If they stand for missing samples, set "
-                "missing to split or interpolate."
-            )
     return breaks

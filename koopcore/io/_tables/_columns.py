@@ -46,6 +46,8 @@ class Column:
     name: str
     header: str
     values: NDArray[Any]
+    units: tuple[str, ...] | None = None
+    """For times that were written as dates or clock times, the units that they may now be in."""
 
     @cached_property
     def words(self) -> list[str]:
@@ -77,8 +79,11 @@ class Column:
         """Apart from a few gaps or fresh starts, and from rounding."""
         if len(self.steps) < 2 or self.direction != 1:
             return False
-        usual = np.median(self.steps)
-        return bool(usual > 0 and np.mean(np.abs(self.steps - usual) <= 0.4 * usual) >= 0.9)
+        if not (usual := np.median(self.steps)) > 0:
+            return False
+        steps = self.steps / usual
+        exact = np.abs(steps - np.clip(np.rint(steps), 1, 5)) <= 0.02  # rows were dropped
+        return bool(max(np.mean(exact), np.mean(np.abs(steps - 1) <= 0.4)) >= 0.9)
 
 
 def label_role(name: str) -> str | None:

@@ -34,16 +34,30 @@ _YEAR_FIRST = re.compile(  # forms that pandas does not know: 20240131_1200, 202
 _ORDERED = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)")
 
 
-def clock_seconds(
+def clock_times(
     cells: NDArray[Any], where: str, corrections: Settings, reading: Reading
-) -> Floats:
-    """Seconds from the first stamp, for texts or NumPy times. NaN where a cell is no time."""
+) -> tuple[Floats, tuple[str, ...]]:
+    """Texts or NumPy times as numbers, and the units that those may be in. NaN is no time."""
+    texts = cells[: 0 if cells.dtype.kind in "Mm" else 99]
+    if any(texts) and all(re.fullmatch(r"\d+:\d\d|", cell) for cell in texts):
+        values = np.fromiter(map(_duration, cells), np.float64, len(cells))
+        if not np.any(values % 1 > 0):  # 01:30 is 90 seconds or 90 minutes
+            period = 60.0 * (60 if np.nanmax(values) >= 24 * 60 else 24)
+            unwrapped = _unwrapped(values, period)
+            if np.any(unwrapped > values):  # where it starts over tells which
+                return unwrapped, ("s",) if period == 3600 else ("min",)
+            ticking = period == 3600 and np.nanmedian(np.diff(values)) <= 1
+            return values, ("s",) if ticking else ("s", "min")
+    return _seconds(cells, where, corrections, reading), ("s",)
+
+
+def _seconds(cells: NDArray[Any], where: str, corrections: Settings, reading: Reading) -> Floats:
     if cells.dtype.kind in "Mm":
         known = cells[~np.isnat(cells)]
         return np.asarray((cells - (known if known.size else cells)[0]) / np.timedelta64(1, "s"))
     first = next((cell for cell in cells if CLOCK.search(cell) or DATE.search(cell)), "")
     if match := _DURATION.fullmatch(first):
-        return _durations(cells, bool(match[3]), where, reading)
+        return _durations(cells, bool(match[3]), bool(match[6]))
     if re.search(r":\d\d[,:]\d{3}|:\d\d,\d", first):  # a comma or colon before the fraction
         fraction = re.compile(r"(:\d\d:\d\d)[,:](?=\d)")
         cells = np.array([fraction.sub(r"\1.", cell) for cell in cells], dtype=object)
@@ -70,21 +84,12 @@ def _iso(match: re.Match[str]) -> str:
     return "{}-{:0>2}-{:0>2} {}:{}:{}".format(*match.groups("00"))
 
 
-def _durations(cells: NDArray[Any], hours: bool, where: str, reading: Reading) -> Floats:
+def _durations(cells: NDArray[Any], hours: bool, half_days: bool) -> Floats:
     """Times of day and elapsed times, which count on past midnight or past the hour."""
+    if half_days and not hours:  # 1:30 PM
+        cells = np.array([re.sub(r"(?<=:\d\d)", ":00", cell) for cell in cells], dtype=object)
     seconds = np.fromiter(map(_duration, cells), np.float64, len(cells))
-    period = _DAY if hours else 3600.0
-    if not hours and all(re.fullmatch(r"\d+:\d\d(?: ?[AaPp][Mm])?|", cell) for cell in cells[:99]):
-        if not re.search(r"[AaPp]", cells[0]):
-            if np.nanmax(seconds) >= 24 * 60:
-                return _unwrapped(seconds, period)
-            reading.warnings.append(
-                f"The times in {where} were taken as hours and minutes. If they are minutes and "
-                "seconds, set the rate."
-            )
-        timed = (re.sub(r"(?<=:\d\d)", ":00", cell) for cell in cells)
-        seconds, period = np.fromiter(map(_duration, timed), np.float64, len(cells)), _DAY
-    return _unwrapped(seconds, period)
+    return _unwrapped(seconds, _DAY if hours or half_days else 3600.0)
 
 
 def _unwrapped(seconds: Floats, period: float) -> Floats:

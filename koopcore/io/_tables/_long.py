@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import ReadError
+from koopcore._labels import one_spelling
 from koopcore._types import Floats, Ints, Settings
 from koopcore.io._limits import check_array, check_entries
 from koopcore.io._reading import Reading
@@ -60,7 +61,6 @@ def find_labels(columns: Sequence[Column], corrections: Settings, reading: Readi
             reading.notes.append(f"Each label in column {column.name} holds until the next.")
             filled = np.where(label.codes != label.texts.index(""), np.arange(len(label.codes)), 0)
             label = label.at(np.maximum.accumulate(filled))
-        _warn_of_misspelling(label, reading)
         labels.append(label)
     if (
         len(labels) == 1
@@ -214,27 +214,6 @@ def split_rows(labels: Sequence[Label], count: int) -> list[tuple[dict[str, Any]
     return result
 
 
-def in_time_order(rows: Ints, times: Floats, reading: Reading) -> list[Ints]:
-    """The rows as trials in which time rises."""
-    own = times[rows]
-    falls = np.flatnonzero(own[1:] < own[:-1]) + 1
-    if not falls.size:
-        return [rows]
-    if np.all(own[1:] <= own[:-1]):
-        reading.notes.append("The rows run backwards in time, and were reversed.")
-        return [rows[::-1]]
-    steps = np.diff(np.sort(own))
-    shuffled = 4 * len(falls) > len(own) and np.all(steps > 0)
-    if shuffled or np.ptp(steps) < 0.5 * np.median(steps):  # or one even run, out of order
-        reading.warnings.append("The rows were out of order, and were sorted by their time.")
-        return [rows[np.argsort(own)]]
-    starts, ends = own[np.r_[0, falls[:-1]]], own[falls - 1]
-    if 2 * len(falls) < len(own) and np.all(own[falls] <= starts + 0.25 * (ends - starts)):
-        reading.warnings.append("Time starts over, and each start was taken as a new trial.")
-        return np.split(rows, falls)
-    return [rows]
-
-
 def _label(role: str, column: Column) -> Label:
     values = column.values
     starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
@@ -243,21 +222,12 @@ def _label(role: str, column: Column) -> Label:
     codes = np.array([seen.setdefault(value, len(seen)) for value in heads.tolist()])
     texts: dict[str, int] = {}
     spelt = label_texts(values[starts[np.unique(codes, return_index=True)[1]]])
+    if role in ("group", "subject"):
+        spelt = [one or text for one, text in zip(one_spelling(spelt), spelt, strict=True)]
     codes = np.array([texts.setdefault(normalize("NFC", text), len(texts)) for text in spelt])[
         codes
     ]
     return Label(role, column, np.repeat(codes, np.diff(starts, append=len(values))), list(texts))
-
-
-def _warn_of_misspelling(label: Label, reading: Reading) -> None:
-    seen: dict[str, str] = {}
-    for text in label.texts:
-        other = seen.setdefault(normalize("NFKC", text).casefold().rstrip(". "), text)
-        if other != text:
-            reading.warnings.append(
-                f'Column {label.column.name} has both "{other}" and "{text}", which were kept '
-                "apart. If they are the same, spell them alike."
-            )
 
 
 def _combined(keys: Sequence[NDArray[Any]]) -> tuple[Ints, Ints]:

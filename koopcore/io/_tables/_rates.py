@@ -1,16 +1,21 @@
 """Settles a table's rate, between its time column and what the file states."""
 
+import math
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from koopcore._types import Floats, Ints, Settings
+from koopcore.io._filling import continuity, skips
 from koopcore.io._reading import Reading
+from koopcore.io._rows import repeated
 from koopcore.io._tables._columns import Column, word_set
 from koopcore.io._tables._stated import stated_rate
+from koopcore.io._tables._table import Table
 from koopcore.io._tables._time_column import unit_of
-from koopcore.io._timing import SECONDS, Clock, find_clock, guess_unit, mend
+from koopcore.io._time_units import SECONDS
+from koopcore.io._timing import Stamps, on_even_steps
 
 NO_RATE = "The file gives no rate."
 _Stated = tuple[float, str] | None
@@ -51,30 +56,6 @@ def rate_without_time(
     return None
 
 
-def counted(
-    data: list[Floats], trials: Sequence[Ints], counter: Column, missing: str, reading: Reading
-) -> list[Floats]:
-    """A table without time still shows its gaps, and perhaps its trials, in a counter."""
-    counts, where = [counter.values[rows] for rows in trials], f"column {counter.name}"
-    starts = [np.flatnonzero(own[1:] <= own[0]) + 1 for own in counts]
-    if restarts := sum(map(len, starts)):
-        if _RESTARTING.isdisjoint(counter.words or ["index"]) or 10 * restarts > len(
-            counter.values
-        ):
-            return data
-        data = [part for own, at in zip(data, starts, strict=True) for part in np.split(own, at)]
-        counts = [c for own, at in zip(counts, starts, strict=True) for c in np.split(own, at)]
-        reading.warnings.append(
-            f"The count in {where} starts over, and each start was taken as a new trial. If it "
-            'only wraps round, set time_column to "none" and leave it out with drop_channels.'
-        )
-    steps = np.concatenate([np.diff(own) for own in counts])
-    if not (steps.size and steps.min() > 0 and np.mean(steps == (step := steps.min())) > 0.5):
-        return data
-    clock = Clock(step, 1.6 * step, "even", (step, step), 0.0)
-    return mend(data, counts, clock, None, where, missing, reading)
-
-
 def timed(
     data: list[Floats],
     trials: Sequence[Ints],
@@ -83,26 +64,67 @@ def timed(
     corrections: Settings,
     reading: Reading,
 ) -> tuple[list[Floats], float | None]:
-    """One system's trials as the `missing` correction wants them, and its rate."""
-    where, times = f"column {time.name}", [time.values[rows] for rows in trials]
-    unit = SECONDS.get(corrections["time_unit"]) or unit_of(time)
+    """One system's trials on even steps, and its rate."""
+    unit = unit_of(time)
     if not unit and "date" in time.words and 25_569 < time.values[0] < 73_050:
         unit = SECONDS["day"]  # as spreadsheets count dates
-    if (clock := find_clock(times, where, reading)) is None:
-        return data, rate_without_time((), stated, corrections, reading)
-    if rate := corrections["rate"]:
-        unit = unit or 1 / (rate * clock.step)
-    elif stated and clock.agrees(stated[0], unit):
-        rate = rate_without_time((), stated, corrections, reading)
-        unit = unit or 1 / (stated[0] * clock.step)
-    else:
-        start = float(np.nanmin(np.concatenate([own[:100] for own in times]), initial=np.inf))
-        if unit := unit or guess_unit(start, clock.step, where, reading):
-            rate = clock.rate(unit)
-            reading.notes.append(f"The rate of {rate:g} Hz comes from {where}.")
-        if stated and rate:
+    stamps = Stamps([time.values[rows] for rows in trials], f"column {time.name}", unit, time.units)
+    found = on_even_steps(data, stamps, stated and stated[0], corrections, reading)
+    if not found.rate or (stated and found.rate == stated[0]):
+        rate_without_time((), stated, corrections, reading)
+    return found.trials, found.rate
+
+
+def untimed(
+    data: list[Floats],
+    trials: Sequence[Ints],
+    counter: Column | None,
+    table: Table,
+    rate: float | None,
+    corrections: Settings,
+    reading: Reading,
+) -> list[Floats]:
+    """A table without time still shows its gaps in a counter, or in its empty rows."""
+    how = corrections["missing"]
+    if counter and (counts := _counts(data, trials, counter, reading)):
+        stamps = Stamps(counts, f"column {counter.name}", units=())
+        return on_even_steps(data, stamps, rate, corrections, reading).trials
+    places = []
+    for number, rows in enumerate(trials):
+        own = np.arange(len(rows)) + np.searchsorted(table.empty_rows, rows, "right")
+        spaced = np.searchsorted(table.spacers, rows, "right")
+        seams = np.flatnonzero(np.diff(spaced)) + 1
+        if len(seams) > 3 and skips(data[number], seams):
+            own += spaced
+        seams = np.flatnonzero(np.diff(own) > 1) + 1
+        few = seams.size and how == "auto" and own[-1] - own[0] < len(own) + 3
+        if few and continuity(data[number], seams) != "broken":
             reading.warnings.append(
-                f'The file states "{stated[1]}", but {where} gives {rate:g} Hz, which was used. '
-                "If that is wrong, set the rate."
+                f"{own[-1] - own[0] + 1 - len(own)} empty rows were skipped, as the signal shows "
+                "no break there. If they stand for missing samples, set missing to fill."
             )
-    return mend(data, times, clock, unit, where, corrections["missing"], reading), rate
+            own = np.arange(len(rows))
+        if how != "keep" and (again := repeated(data[number], None, reading)).any():
+            data[number], own = data[number][~again], (own - np.cumsum(again))[~again]
+        places.append(own.astype(np.float64))
+    stamps = Stamps(places, "the rows", units=())
+    return on_even_steps(data, stamps, rate, corrections, reading).trials
+
+
+def _counts(
+    data: Sequence[Floats], trials: Sequence[Ints], counter: Column, reading: Reading
+) -> list[Floats]:
+    """Each trial's counts, if they number its samples. Those that go round are unwound."""
+    counts = [counter.values[rows] for rows in trials]
+    if goes_round := _RESTARTING.isdisjoint(counter.words or ["index"]):
+        period = np.ptp(counter.values) + 1
+        unwound = [np.unwrap(own, period=period) for own in counts]
+        counts = unwound if period >= 16 and math.log2(period) % 1 == 0 else counts
+    elif 10 * np.sum(counter.steps < 0) > len(counter.steps):
+        return []
+    quiet = Reading(reading.name)
+    once = (own[~repeated(rows, own, quiet)] for rows, own in zip(data, counts, strict=True))
+    steps = np.concatenate([np.diff(own) for own in once])
+    if not goes_round:
+        steps = steps[~(steps < 0)]
+    return counts if steps.size and steps.min() > 0 and np.mean(steps == steps.min()) > 0.5 else []

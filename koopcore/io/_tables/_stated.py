@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from koopcore.io._timing import SECONDS
+from koopcore.io._time_units import SECONDS
 
 _NUMBER = r"(?P<number>(?:\d+(?:[.,]\d+)?|\.\d+)(?:e[+-]?\d+)?)"
 _TIME = "|".join(sorted(SECONDS, key=len, reverse=True))

@@ -28,6 +28,8 @@ class Table:
     """The rows that followed a repeated header or other text."""
     line: int = 1
     """Where its rows start in the file."""
+    spacers: Sequence[int] = ()
+    """The rows that followed a blank line, if those are few or evenly spaced, as layout is."""
 
 
 def titles(headers: Sequence[Sequence[str]]) -> list[str]:

@@ -10,8 +10,9 @@ import numpy as np
 from koopcore._types import Settings
 from koopcore.io._reading import Reading
 from koopcore.io._tables._columns import Column, find_column, is_counter, word_set
-from koopcore.io._tables._dates import CLOCK, DATE, clock_seconds
-from koopcore.io._timing import SECONDS, TAKEN_AS_TIME, rises
+from koopcore.io._tables._dates import CLOCK, DATE, clock_times
+from koopcore.io._time_units import SECONDS
+from koopcore.io._timing import TAKEN_AS_TIME, ask_if_time, rises
 
 _TIME = word_set(
     "time times timestamp timestamps datetime date zeit datum temps tiempo tijd czas время "
@@ -53,6 +54,8 @@ def time_column(
     rising = [first] if others and first.evenly_rising else []
     rising += [c for c in others if len(c.values) > 20 and rises(c.values[:10_000], 0.05)]
     rising = [column for column in rising if not is_counter(column, [first, *others])]
+    if not rising and not first.header and first.numeric and not is_counter(first, columns):
+        ask_if_time(first.name, first.values, [column.values for column in others])
     if not rising or (rising[0] is not first and rising[1:]):
         return None, []
     time = rising[0]
@@ -98,8 +101,10 @@ def _as_numbers(time: Column, corrections: Settings, reading: Reading) -> Column
         if not compact or (len(sample[0]) == 8 and "date" not in time.words):
             return time
         values = np.array([f"{value:.0f}" for value in values], dtype=object)  # 20240131
-    seconds = clock_seconds(values, f"column {time.name}", corrections, reading)
-    return Column(time.name, "s", seconds)
+    values, units = clock_times(values, f"column {time.name}", corrections, reading)
+    if units[1:] and (form := re.search(r"(?i)(h(?:ours?)?|m(?:in)?) ?: ?[ms]", time.header)):
+        units = ("min",) if form[1][0] in "hH" else ("s",)
+    return Column(time.name, "", values, units)
 
 
 def is_time(column: Column) -> bool:
@@ -116,7 +121,10 @@ def is_time(column: Column) -> bool:
     if column.words[:1] == ["x"] and {"x"} < words <= {"x", "value", "axis", *SECONDS}:
         return len(column.steps) > 0 and bool(np.mean(column.steps > 0) > 0.9)
     # T may be a temperature, and S or H anything, so only a steady rise makes them time.
-    return bool((words and words <= set(SECONDS)) or words & _CLOCKS) and column.evenly_rising
+    if not ((words and words <= set(SECONDS)) or words & _CLOCKS):
+        return False
+    plain = words <= _CLOCKS | set(SECONDS) and words.isdisjoint(("t", "s", "h"))
+    return column.evenly_rising or (plain and column.direction == 1 and column.steps.min() >= 0)
 
 
 def _calendar_part(column: Column) -> str | None:
@@ -146,4 +154,4 @@ def _from_calendar(parts: dict[str, Column]) -> Column:
     with np.errstate(all="ignore"):
         hours = (days + part("day", 1)) * 24 + part("hour", 0)
         seconds = (hours * 60 + part("minute", 0)) * 60 + part("second", 0)
-    return Column(", ".join(column.name for column in parts.values()), "s", seconds)
+    return Column(", ".join(column.name for column in parts.values()), "", seconds, ("s",))

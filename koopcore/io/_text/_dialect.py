@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from koopcore._errors import Choice, ReadError
 from koopcore._types import Settings
 from koopcore.io._reading import Reading
 from koopcore.io._tables._dates import CLOCK, DATE, STAMP
@@ -126,6 +127,16 @@ def _settle_commas(tied: list[Dialect], lines: Sequence[str], reading: Reading) 
         # Decimals mostly outnumber the digits before them; two channels have like sizes.
         halves = np.array([[len(cell) for cell in line.split(",")[:2]] for line in rows])
         long_tails = np.median(halves[:, 1] - halves[:, 0]) >= 2
+        tails = {line.partition(",")[2].strip() for line in rows}
+        if len(rows) >= 20 and len(tails) > 6 and tails <= set("0123456789"):
+            raise ReadError(
+                f'"{rows[0].strip()[:40]}" may be one number or two. Set delimiter to semicolon '
+                "if commas are decimal marks, or to comma if they separate columns.",
+                [
+                    Choice("One column, with decimal commas", {"delimiter": "semicolon"}),
+                    Choice("Two columns", {"delimiter": "comma"}),
+                ],
+            )
         reading.warnings.append(
             "Commas were taken as decimal marks. If they separate columns, set delimiter to comma."
             if long_tails

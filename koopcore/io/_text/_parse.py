@@ -77,6 +77,7 @@ class _Walk:
         self.cells = Cells(self.dialect, layout.width, self.texts, size)
         self.keys = {cell for line in layout.preamble for cell in self.dialect.split(line)[:1]}
         self.empty_rows: list[int] = []
+        self.blank_lines: list[int] = []
         self.breaks: list[int] = []
         self.notices: dict[str, int] = {}
         """Warnings with a place for a line number, and the first line that each concerns."""
@@ -88,7 +89,10 @@ class _Walk:
             if rows := text.take(plain):
                 self.cells.add(rows, text.number - len(rows))
             elif not is_row(line):
-                self.empty_rows += [self.cells.count] * bool(empty.fullmatch(line))
+                if empty.fullmatch(line):
+                    self.empty_rows.append(self.cells.count)
+                elif not line.strip():
+                    self.blank_lines.append(self.cells.count)
                 text.skip(1)
             elif not self.cells.count or self._is_sample(line):
                 if self._is_whole(line):
@@ -104,10 +108,14 @@ class _Walk:
         ]
         count = self.cells.count
         breaks = [row for row in self.breaks if 0 < row < count]
+        headed = set(breaks)
+        blank = [row for row in self.blank_lines if 0 < row < count and row not in headed]
         empty_rows = [row for row in self.empty_rows if 0 < row < count]
+        if len({b - a for a, b in itertools.pairwise(dict.fromkeys(blank))}) > 2:
+            empty_rows, blank = sorted(empty_rows + blank), []
         if len(set(empty_rows)) >= count - 1:  # double spacing
             empty_rows = []
-        return Table(columns, headers, self.layout.preamble, empty_rows, breaks, first)
+        return Table(columns, headers, self.layout.preamble, empty_rows, breaks, first, blank)
 
     def _plain_rows(self) -> re.Pattern[str]:
         """A pattern for a run of rows that need no closer look."""

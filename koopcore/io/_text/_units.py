@@ -2,7 +2,7 @@
 
 import re
 
-from koopcore.io._timing import SECONDS
+from koopcore.io._time_units import SECONDS
 
 _PREFIXES = {"p": 1e-12, "n": 1e-9, "u": 1e-6, "µ": 1e-6, "μ": 1e-6, "m": 1e-3, "c": 1e-2}
 _PREFIXES |= {"h": 1e2, "k": 1e3, "M": 1e6, "G": 1e9}
