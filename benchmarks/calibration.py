@@ -5,23 +5,28 @@ import cmath
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from scipy.signal import lfilter
+from scipy.signal import lfilter, resample_poly
 from scipy.spatial.distance import cdist
 
 import koopcore
 from benchmarks.harness import duration, header, row
 from koopcore import Comparison, System, evidence
 from koopcore._types import Floats
+from koopcore.evidence._design import Design
+from koopcore.evidence._matching import Fair
 
 Rng = np.random.Generator
 Cell = tuple[int, int, int, int]
 """The subject's label, the pool's subject that is recorded, the group, and how many times."""
 
-SUBJECTS, PLAIN, SHIFTED = 80, 6, 4
+SUBJECTS, PLAIN, SHIFTED = 60, 6, 6
 SUBJECT_SD, SHIFT = 0.05, 0.075  # radians a step
+STATED = "stated to be independent"
 
 DESIGNS: dict[str, Callable[[Rng], list[Cell]]] = {
     "Between: 6 + 6 subjects × 3": lambda rng: [(s, s, s % 2, 3) for s in range(12)],
@@ -31,10 +36,13 @@ DESIGNS: dict[str, Callable[[Rng], list[Cell]]] = {
     "Between: 5 subjects × 6, and 10 × 1": lambda rng: [
         (s, s, int(s >= 5), 1 if s >= 5 else 6) for s in range(15)
     ],
+    "Between: 4 subjects × 1, and 12 × 6": lambda rng: [
+        (s, s, int(s >= 4), 6 if s >= 4 else 1) for s in range(16)
+    ],
     "Within: 10 subjects × 2 groups × 1": lambda rng: [
         (s, s, g, 1) for s in range(10) for g in (0, 1)
     ],
-    "Within: 4 subjects × 2 groups × 3": lambda rng: [
+    f"Within: 4 subjects × 2 groups × 3, {STATED}": lambda rng: [
         (s, s, g, 3) for s in range(4) for g in (0, 1)
     ],
     "Within: 10 × 2 × 3, a new session for each group": lambda rng: [
@@ -43,6 +51,7 @@ DESIGNS: dict[str, Callable[[Rng], list[Cell]]] = {
     "Within: 4 × 2 × 3, a new session for each group": lambda rng: [
         (s, 2 * s + g, g, 3) for s in range(4) for g in (0, 1)
     ],
+    "One subject × 2 × 6, a new session for each group": lambda rng: [(0, g, g, 6) for g in (0, 1)],
     "Mixed: 4 subjects in both groups, 8 in one, × 2": lambda rng: [
         (s, s, g, 2) for s in range(12) for g in ((0, 1) if s < 4 else (s % 2,))
     ],
@@ -93,11 +102,13 @@ def experiment(everything: Comparison, cells: list[Cell], effect: bool, rng: Rng
         column_names=names,
         groups=tuple(groups),
         subjects=tuple(subjects),
+        _systems=tuple(everything._systems[i] for i in rows),
     )
 
 
-def differs(comparison: Comparison, seed: int) -> float:
-    return evidence.what_differs(comparison, permutations=199, seed=seed).modes[0].p_value
+def rates(p_values: Sequence[Sequence[float]]) -> list[str]:
+    columns = (column[~np.isnan(column)] for column in np.array(p_values).T)
+    return [f"{np.mean(column <= 0.05):.1%}" for column in columns]
 
 
 def tests(runs: int, rng: Rng) -> None:
@@ -107,21 +118,24 @@ def tests(runs: int, rng: Rng) -> None:
         results = []
         for seed in range(runs):
             null, real = (experiment(everything, design(rng), e, rng) for e in (False, True))
-            test = evidence.group_test(null, permutations=199, seed=seed)
+            how: dict[str, Any] = {
+                "permutations": 199,
+                "seed": seed,
+                "independent": STATED in title,
+            }
+            test = evidence.group_test(null, **how)
             assert test.dispersion
+            modes = evidence.what_differs(null, **how).modes if seed % 5 == 0 else ()
             results.append(
                 (
                     test.p_value,
-                    evidence.group_test(
-                        null.distances, null.groups, permutations=199, seed=seed
-                    ).p_value,
+                    evidence.group_test(null.distances, null.groups, **how).p_value,
                     test.dispersion.p_value,
-                    differs(null, seed) if seed % 5 == 0 else np.nan,
-                    evidence.group_test(real, permutations=199, seed=seed).p_value,
+                    modes[0].p_value if modes else np.nan,
+                    evidence.group_test(real, **how).p_value,
                 )
             )
-        columns = (column[~np.isnan(column)] for column in np.array(results).T)
-        row([title, *(f"{np.mean(column <= 0.05):.1%}" for column in columns)])
+        row([title, *rates(results)])
     header("Design with four groups", "Runs with any false contrast")
     for title, cells in (
         ("Between: 4 × 7 subjects × 2", [(s, s, s % 4, 2) for s in range(28)]),
@@ -133,6 +147,59 @@ def tests(runs: int, rng: Rng) -> None:
         ]
         least = np.array([min(c.adjusted_p for c in test.contrasts) for test in found])
         row([title, f"{np.mean(least <= 0.05):.1%}"])
+
+
+def matching(runs: int, rng: Rng) -> None:
+    def sensed(step: float = 1, steps: int = 500, angle: float = 0.5, width: int = 1) -> System:
+        """At `step` times 100 Hz, with as much sensor noise as signal in each sample."""
+        data = recording([pole ** (1 / step) for pole in poles(angle)], rng, round(steps * step))
+        data = np.tile(data[0], width)
+        return System(data + data.std() * rng.standard_normal(data.shape), 100 * step)
+
+    def filtered() -> System:
+        return System(resample_poly(sensed(4).trials[0], 1, 4), 100)
+
+    cases: dict[str, tuple[Callable[[], System], Callable[[], System]]] = {
+        "Ten times longer": (sensed, partial(sensed, steps=5000)),
+        "4 times the rate, the same noise a sample": (sensed, partial(sensed, 4)),
+        "2.5 times the rate, the same noise a sample": (sensed, partial(sensed, 2.5)),
+        "4 times the rate, the same noise a hertz": (filtered, partial(sensed, 4)),
+        "Three times the channels": (sensed, partial(sensed, width=3)),
+        "Power: longer, faster, and an angle 0.2 higher": (sensed, partial(sensed, 2, 1500, 0.7)),
+    }
+    header("The second group of 6", "Unmatched", "Group test", "What differs")
+    for title, makers in cases.items():
+        results = []
+        for _ in range(max(1, runs // 5)):
+            systems = [make().replace(group=g) for g, make in enumerate(makers) for _ in range(6)]
+            whole = koopcore.compare(systems)
+            fair = Fair.of(whole, Design.read(whole.groups, None, 12)).comparison  # once for both
+            modes = evidence.what_differs(fair).modes
+            plain = evidence.group_test(whole.distances, whole.groups).p_value
+            results.append(
+                (plain, evidence.group_test(fair).p_value, modes[0].p_value if modes else 1.0)
+            )
+        row([title, *rates(results)])
+
+
+def dispersion(runs: int, rng: Rng) -> None:
+    header("Points in three dimensions", "Equal", "Apart, equal spread", "Apart, twice the spread")
+    for title, sizes, skewed in (
+        ("6 + 6, normal", (6, 6), False),
+        ("15 + 15, normal", (15, 15), False),
+        ("5 + 20, normal", (5, 20), False),
+        ("15 + 15, log-normal", (15, 15), True),
+    ):
+        groups, results = np.repeat([0, 1], sizes)[:, None], []
+        for _ in range(runs):
+            points = rng.standard_normal((len(groups), 3))
+            points = np.exp(0.7 * points) if skewed else points
+            clouds = (points, points + 5 * groups, points * (1 + groups) + 5 * groups)
+            found = (
+                evidence.group_test(cdist(c, c), groups[:, 0], permutations=199) for c in clouds
+            )
+            results.append([test.dispersion.p_value for test in found if test.dispersion])
+        row([title, *rates(results)])
 
 
 def floors(runs: int, rng: Rng) -> None:
@@ -208,7 +275,9 @@ def speed(runs: int, rng: Rng) -> None:
         row([count, *map(duration, np.diff(times))])
 
 
-PARTS = {part.__name__: part for part in (tests, floors, intervals, planted, speed)}
+PARTS = {
+    part.__name__: part for part in (tests, matching, dispersion, floors, intervals, planted, speed)
+}
 
 
 def main() -> None:
@@ -218,7 +287,8 @@ def main() -> None:
     parser.add_argument("--file", type=Path, help="instead, say what differs in this two-group set")
     arguments = parser.parse_args()
     if arguments.file:
-        found = evidence.what_differs(koopcore.compare(koopcore.load(arguments.file)))._finding
+        comparison = koopcore.compare(koopcore.load(arguments.file))
+        found = evidence.what_differs(comparison, independent=True)._finding
         header(*found.table)
         for cells in zip(*found.table.values(), strict=True):
             row(f"{cell:.3g}" if isinstance(cell, float) else cell for cell in cells)

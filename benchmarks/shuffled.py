@@ -1,8 +1,12 @@
-"""What a sweep gives when the labels mean nothing: the best score, and the held-out one."""
+"""What a sweep gives when the labels mean nothing: its scores, and its p-values."""
+
+from itertools import product
 
 import numpy as np
 
 from benchmarks.harness import header, row
+from koopcore import group_test
+from koopcore._methods import DEFAULT_METHOD
 from koopcore._runtime._cache import Cache
 from koopcore._types import Floats
 from koopcore.simulate import linear
@@ -12,11 +16,16 @@ OVER = {"window": [1, 2, 4, 8, 16], "rank": [1, 2, 4]}
 _RECORDINGS = 2  # of each subject
 
 
-def simulate(design: str, objective: str, shuffles: int, systems: int) -> Floats:
-    """(best, held out, chance) for each shuffle. Every subject has dynamics of its own."""
+def simulate(
+    design: str, objective: str, shuffles: int, systems: int, search: bool = False
+) -> Floats:
+    """For each shuffle: the best and held-out scores, chance, and the plain and the sweep's p.
+
+    Every subject has dynamics of its own.
+    """
     rng = np.random.default_rng(0)
     subjects = np.arange(systems) // _RECORDINGS
-    angles = rng.uniform(0.5, 1.0, systems)[subjects]
+    angles = rng.uniform(0.7, 0.8, systems)[subjects]
     data = [
         linear([0.9 * np.exp(1j * angle)], steps=100, channels=2, drive=1, seed=seed)
         for seed, angle in enumerate(angles)
@@ -33,21 +42,27 @@ def simulate(design: str, objective: str, shuffles: int, systems: int) -> Floats
             system.replace(group=group, subject=None if design == "independent" else subject)
             for system, group, subject in zip(data, groups, subjects, strict=True)
         ]
-        result = Sweeper(labelled, OVER, {"method": "koopstd-weighted"}, objective, cache).finish()
-        found.append((result.best and result.best.score, result.held_out, result.chance or 0.0))
+        over, start = {"window": [1, 40]} if search else OVER, {"method": DEFAULT_METHOD}
+        sweeper = Sweeper(labelled, over, start, objective, cache, search)
+        result = sweeper.finish()
+        assert result.best
+        plain = group_test(sweeper.scorer.compare(sweeper.settings(result.best.values))).p_value
+        scores = result.best.score, result.held_out, result.chance or 0.0
+        found.append((*scores, plain, result.p_value))
     return np.array(found, dtype=np.float64)
 
 
 def main() -> None:
-    header("Objective", "Design", "Best cell", "Reported", "Chance")
-    for objective in ("accuracy", "silhouette"):
-        for design in ("independent", "between", "within"):
-            found = simulate(design, objective, shuffles=200, systems=40)
-            means, errors = found.mean(axis=0), found.std(axis=0) / np.sqrt(len(found))
-            scores = [
-                f"{mean:.3f} ± {error:.3f}" for mean, error in zip(means, errors, strict=True)
-            ]
-            row([objective, design, *scores[:2], f"{means[2]:.3f}"])
+    header("Objective", "Design", "Best cell", "Reported", "Chance", "Plain test", "Sweep's test")
+    for objective, design, search in (
+        *product(("accuracy", "silhouette"), ("independent", "between", "within"), [False]),
+        ("silhouette", "independent", True),
+    ):
+        found = simulate(design, objective, 200, 40, search)
+        means, errors = found.mean(axis=0), found.std(axis=0) / np.sqrt(len(found))
+        scores = [f"{means[k]:.3f} ± {errors[k]:.3f}" for k in (0, 1)]
+        false = [f"{share:.1%}" for share in np.mean(found[:, 3:] <= 0.05, axis=0)]
+        row([objective, design + ", search" * search, *scores, f"{means[2]:.3f}", *false])
 
 
 if __name__ == "__main__":

@@ -116,6 +116,8 @@ class Dataset:
     """By title, each with the state in which it was found."""
     naming_declined: bool = False
     """Whether the user has turned down the labels that the names suggest."""
+    independent: bool = False
+    """Whether the user has stated that a subject's recordings of one group are independent."""
     _built: tuple[dict[str, Reading], list[Row]] | None = None
 
     @classmethod

@@ -16,7 +16,7 @@ from koopcore._types import Floats, Progress
 from koopcore.analysis._inspect import Inspection
 from koopcore.analysis._layout import Layout, mds
 from koopcore.io._load import doubts
-from koopcore.tuning._record import tuning_warnings
+from koopcore.tuning._tuned import Tuned
 from koopui import shell
 from koopui.panels import question, upload
 from koopui.state import Session
@@ -133,11 +133,20 @@ def notes(messages: Sequence[str]) -> None:
 
 def comparison_notes(current: Session, result: Comparison) -> None:
     """All warnings but those about what was left out, which head the page."""
-    readings = [reading for reading in current.dataset.readings.values() if not reading.error]
     shown = {f"Left out {reason}" for reason in result.skipped}
-    tuned = tuning_warnings(current.dataset.history, current.dataset.systems, result.settings)
+    tuned = Tuned.of(current.dataset.history, current.dataset.systems, result.settings).warnings
     with st.container():
-        notes([*tuned, *(line for line in result.warnings if line not in shown), *doubts(readings)])
+        notes(
+            [
+                *tuned,
+                *(line for line in result.warnings if line not in shown),
+                *reading_notes(current),
+            ]
+        )
+
+
+def reading_notes(current: Session) -> list[str]:
+    return doubts(reading for reading in current.dataset.readings.values() if not reading.error)
 
 
 @contextmanager

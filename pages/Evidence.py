@@ -5,7 +5,6 @@ import streamlit as st
 from koopcore._settings import Setting
 from koopcore.evidence._bootstrap import RESAMPLES
 from koopcore.evidence._groups import SHUFFLING
-from koopcore.tuning._record import tuning_warnings
 from koopui import charts, results, shell, widgets
 from koopui.panels import controls, group_evidence, naming
 from koopui.panels.evidence import Evidence
@@ -13,9 +12,7 @@ from koopui.panels.evidence import Evidence
 current = shell.start("Evidence", "Evidence")
 comparison = results.comparison(current)
 naming.offer(current)
-with st.container():
-    dataset = current.dataset
-    results.notes(tuning_warnings(dataset.history, dataset.systems, comparison.settings))
+results.comparison_notes(current, comparison)
 body = st.container()
 
 

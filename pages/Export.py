@@ -16,6 +16,7 @@ with buttons:
         upload.uploader(current, "A .koopscope file")
 
 analysis = project._analysis(results.comparison(current))
+results.comparison_notes(current, analysis.comparison)
 with buttons:
     downloads.everything(project, analysis)
 

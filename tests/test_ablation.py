@@ -60,6 +60,27 @@ def test_cells_are_called_equal_just_when_their_scores_are(part, settings, reaso
     assert reason in " ".join(grid.equalities) if reason else not grid.equalities
 
 
+def test_cells_are_not_called_equal_if_they_differ_on_the_halves_that_are_scored():
+    systems, start = family(copies=3, steps=60), START | {"window": 8, "taper": "hamming"}
+    grid = finished(Grid(Scorer(systems, "identifiability", start, Cache()), "complex"))
+    assert grid.equal(("stft", "truncation")) is None
+    assert finished(Grid(Scorer(systems, "accuracy", start, Cache()), "complex")).equal(
+        ("stft", "truncation")
+    )
+
+
+def test_the_chosen_method_is_scored_with_the_chosen_stages():
+    batch = SideBySide(scorer(selection="truncation"), START | {"selection": "truncation"})
+    batch.step(own := (START["method"],))
+    assert batch.cells[own].score == silhouette(**START, selection="truncation")
+    assert "selection truncation" in batch._finding.table["Settings"][0]
+
+
+def test_a_setting_that_is_moved_and_moved_back_changes_no_method():
+    plain, back = (SideBySide(scorer(**more), START | more) for more in ({}, {"rank": 24}))
+    assert all(plain.settings(point) == back.settings(point) for point in plain.points)
+
+
 def test_an_impossible_row_is_marked():
     grid = finished(Grid(scorer(window=2), "real"))
     assert {point[0] for point, cell in grid.cells.items() if cell.score is None} == {"wavelet"}

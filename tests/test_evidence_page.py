@@ -78,13 +78,20 @@ def test_every_result_goes_into_the_report_until_a_setting_changes():
 def test_confounds_are_shown_beside_the_test_and_names_stay_text():
     groups = ["![a](b)", "<b>被试</b>"]
     app = start(family(groups, steps=(200, 400), rates=(50, None)), rank=4)
-    assert len(app.warning) == 2
+    assert len(app.warning) == 1  # of the rates; the lengths were matched
     assert all(text.markdown(group) in app.warning[0].value for group in groups)
     for tab in TABS:
         open_tab(app, tab)
         shown = [*app.main.markdown, *app.main.caption, *app.warning, *app.info]
         assert not any(group in element.value for element in shown for group in groups)
         assert not any("<b>被" in chart.proto.spec for chart in app.get("plotly_chart"))
+
+
+def test_notices_are_shown_and_repeats_can_be_stated_to_be_independent():
+    app = start([system.replace(subject="s") for system in family("ab")], window=2)
+    assert any("Rank lowered" in note.value for note in app.info)
+    assert "too few subjects" in app.main.markdown[1].value
+    assert "The groups differ" in run(app.checkbox("independent").check()).main.markdown[1].value
 
 
 def test_without_groups_it_opens_on_the_noise_floor():

@@ -28,7 +28,8 @@ from koopcore._methods import METHODS
 from koopcore._settings import SETTINGS
 from koopcore.export import _figures, _report, _wording
 from koopcore.io._reading import Source
-from koopcore.tuning._record import bearing_on, tuning_warnings
+from koopcore.tuning._record import bearing_on
+from koopcore.tuning._tuned import Tuned
 from koopui import projects
 from koopui.cli import main
 from koopui.state import Session
@@ -322,7 +323,7 @@ def test_the_report_holds_only_the_runs_that_bear_on_it():
     def text(given, settings, history):
         project = Project(given, settings, history=history)
         analysis = project._analysis(project.compare())
-        tuned = tuning_warnings(history, project.systems, analysis.comparison.settings)
+        tuned = Tuned.of(history, project.systems, analysis.comparison.settings).warnings
         return " ".join([*(finding.title for finding in _report._findings(analysis)), *tuned])
 
     tuned = koopcore.sweep(systems(), {"window": [4, 8]}, rank=4)

@@ -89,7 +89,7 @@ def test_exact_p_values_equal_brute_force(groups, subjects, design):
     shift = np.array([ord(group) for group in groups])
     for distances in (cloud(len(groups)), cloud(len(groups), shift=100 * shift)):
         values = np.array([pseudo_f(distances, labels) for labels in allowed])
-        result = group_test(distances, groups, subjects)
+        result = group_test(distances, groups, subjects, independent=True)
         assert (result.design, result.exact, result.permutations) == (
             design,
             True,
@@ -99,15 +99,6 @@ def test_exact_p_values_equal_brute_force(groups, subjects, design):
             np.mean(values >= pseudo_f(distances, groups) * (1 - 1e-9))
         )
     assert result.p_value == pytest.approx(result.smallest_p)
-
-
-def test_with_enough_subjects_repeats_of_a_condition_move_together():
-    groups, subjects = np.tile([0, 0, 1, 1], 8), np.repeat(np.arange(8), 4)
-    result = group_test(cloud(32, shift=50 * groups), groups, subjects)
-    assert (result.permutations + 1, result.p_value) == (2**8, 2 / 2**8)
-    assert "together" in result._finding.method
-    fewer = group_test(cloud(20), groups[:20], subjects[:20])
-    assert "these subjects only" in fewer._finding.method
 
 
 def test_too_few_samples_give_the_smallest_possible_p():
@@ -142,6 +133,34 @@ def test_dispersion_tells_spread_from_shift():
     assert group_test(cdist(wider, wider), groups).dispersion.p_value < 0.01
     assert group_test(cdist(moved, moved), groups).dispersion.p_value > 0.05
     assert group_test(cloud(5), [0, 0, 1, 1, 1]).dispersion is None
+
+
+@pytest.mark.parametrize("sizes", [(12, 12), (6, 9, 15)])
+def test_dispersion_is_scikit_bios_permdisp(sizes):
+    stats = pytest.importorskip("skbio.stats.distance")
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    points = np.random.default_rng(3).standard_normal((len(groups), 3)) * (1 + groups[:, None] / 5)
+    distances = cdist(points, points)
+    theirs = stats.permdisp(
+        stats.DistanceMatrix(distances),
+        groups,
+        test="centroid",
+        permutations=299,
+        dimensions=3,
+        seed=0,
+    )
+    ours = group_test(distances, groups).dispersion
+    assert ours.statistic == pytest.approx(theirs["test statistic"], rel=1e-8)
+    assert ours.p_value == pytest.approx(theirs["p-value"], abs=0.08)
+
+
+def test_groups_that_lie_apart_do_not_seem_to_differ_in_spread():
+    groups = np.repeat([0, 1], 15)
+    found = [
+        group_test(cloud(30, seed, 8 * groups), groups, permutations=39).dispersion.p_value
+        for seed in range(600)
+    ]
+    assert 0.01 < np.mean(np.array(found) <= 0.05) < 0.07
 
 
 def test_labels_of_any_kind_give_one_answer():
@@ -213,13 +232,16 @@ def test_bad_input_is_named(distances, groups, message):
         group_test(distances, groups)
 
 
-@pytest.mark.parametrize("people", [5, 6])
-def test_clips_of_one_session_move_together_or_the_result_says_that_they_do_not(people):
-    subjects, groups = np.repeat(np.arange(people), 6), np.tile(np.repeat([0, 1], 3), people)
-    points = groups + 0.1 * np.random.default_rng(0).normal(size=len(groups))
-    found = group_test(np.abs(points[:, None] - points), groups, subjects)
-    assert found.p_value == pytest.approx(2 / 2**6 if people == 6 else 0.001)
-    assert ("sessions" in found.sentence) == bool(found.warnings) == (people == 5)
+@pytest.mark.parametrize("people", [1, 4, 6])
+def test_clips_of_one_session_move_together_unless_they_are_stated_to_be_independent(people):
+    subjects, groups = np.repeat(np.arange(people), 10), np.tile(np.repeat([0, 1], 5), people)
+    distances = cloud(len(groups), shift=50 * groups)
+    found = group_test(distances, groups, subjects)
+    assert found.p_value == pytest.approx(2 / 2**people)
+    assert ("clips of one session" in found.sentence) == (people < 6)
+    stated = group_test(distances, groups, subjects, independent=True)
+    assert stated.p_value == pytest.approx(2 / 252 if people == 1 else 0.001)
+    assert "these subjects only" in stated._finding.method
 
 
 def test_labels_in_a_series_are_matched_to_the_rows_by_name():

@@ -76,7 +76,11 @@ def test_a_sweep_is_run_applied_reported_and_compared():
     press(app, "Apply the best")
     assert (current.values["window"], current.values["rank"]) == expected.best.values
     assert "All 6 done" in words(app.caption)
-    assert [finding.sentence for finding in current.findings] == [expected.sentence]
+    assert current.findings == [expected._finding]
+
+    shown = words(run(app.switch_page("pages/Evidence.py")).markdown)
+    assert f"p = {expected.p_value:.3g}, allowing for the tuning" in shown
+    run(app.switch_page("pages/Tune.py"))
 
     run(app.selectbox("tune-axis-1").set_value("Nothing"))
     run(app.text_input("tune-values-0").set_value("3, 5"))
@@ -126,6 +130,7 @@ def test_a_suggestion_and_an_ablation_cell_are_applied():
     assert "Ablation" in [finding.title for finding in current.findings]
     run(app.button("apply-stft-residual").click())
     assert (current.method, current.values["downsample"]) == ("koopstd", 15)
+    assert "of a sweep on these groups" in words(run(app.switch_page("pages/Evidence.py")).info)
 
 
 NAMES = ["=1+1", "<b>x</b>", "![a](b)", "被试 1"]

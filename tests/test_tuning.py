@@ -86,11 +86,15 @@ def test_folds_hold_out_whole_subjects_once():
 
 
 @pytest.mark.parametrize("design", ["independent", "between", "within"])
-def test_on_shuffled_labels_the_reported_score_stays_at_chance(design):
-    naive, reported, chance = simulate(design, "accuracy", shuffles=30, systems=24).T
+def test_on_shuffled_labels_the_reported_score_and_p_value_stay_at_chance(design):
+    naive, reported, chance, plain, allowed = simulate(
+        design, "accuracy", shuffles=30, systems=24
+    ).T
     excess = reported - chance
     assert abs(excess.mean()) < 3 * excess.std() / np.sqrt(len(excess))
     assert (naive - chance).mean() > 0.08
+    assert plain.mean() + 0.15 < allowed.mean()
+    assert np.sum(allowed <= 0.05) <= 4
 
 
 def test_a_real_difference_survives_holding_out():
@@ -260,7 +264,7 @@ JSON = st.recursive(
 def test_a_record_gives_back_the_sweep_and_its_finding():
     assert from_record(RECORD | {"newer": 1}) == RESULT
     finding = from_record(RECORD)._finding
-    assert finding.sentence == RESULT.sentence
+    assert finding.sentence == " ".join([RESULT.sentence, *RESULT.warnings])
     assert finding.table["Window"] == ["4", "4"]
     assert from_record(RECORD | {"best": 2}) is None
 

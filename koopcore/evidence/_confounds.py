@@ -8,24 +8,19 @@ from typing import Any
 import numpy as np
 
 from koopcore._compare import gather
-from koopcore._prepare import SAME_RATE
 from koopcore._system import System
-from koopcore._types import Floats
 from koopcore.analysis._finding import Cell, Finding
-from koopcore.evidence import _permanova as permanova
 from koopcore.evidence import _words as words
 from koopcore.evidence._design import Design
+from koopcore.evidence._matching import goes_with
 from koopcore.evidence._words import ALPHA
 
-_LARGE_SHARE = 0.5  # of the variance in ranks, which warns even where a test cannot
-_PERMUTATIONS = 999
+_MATCHED = "The group test allows for it by matching the recordings; distances and scores do not."
 
 
 @dataclass(frozen=True)
 class _Property:
     measure: Callable[[Sequence[System]], Sequence[float]]
-    tolerance: float
-    """Group means that differ by a smaller share than this do no harm."""
     advice: str
     design: str | None = None
     """The only design under which it matters, if there is just one."""
@@ -39,31 +34,25 @@ def _recordings_of_subject(systems: Sequence[System]) -> list[int]:
 PROPERTIES = {
     "trial length": _Property(
         lambda systems: [len(s._samples) / len(s._lengths) for s in systems],
-        0.1,
-        "Shorter recordings give noisier spectra. Cut them to one length and compare again.",
+        f"Shorter recordings give noisier spectra. {_MATCHED}",
     ),
     "channel count": _Property(
         lambda systems: [len(s.channels) for s in systems],
-        0.0,
-        "More channels can reveal more modes. Check that the result holds with the same "
-        "channels in all, or with pca at the lowest count.",
+        f"More channels can reveal more modes. {_MATCHED}",
     ),
     "trial count": _Property(
         lambda systems: [len(s._lengths) for s in systems],
-        0.1,
-        "Fewer trials give noisier spectra. Keep the same number in all and compare again.",
+        f"Fewer trials give noisier spectra. {_MATCHED}",
     ),
     "sampling rate": _Property(
         lambda systems: [s.rate or 0.0 for s in systems],
-        SAME_RATE,
-        "Resampling does not undo a device's own filters, and systems of unknown rate are not "
-        "resampled. Give every rate, and low-pass all systems well below half the lowest.",
+        "Resampling averages noise away. If all rates are known, the group test allows for it by "
+        "matching the recordings; distances and scores do not.",
     ),
     "recordings a subject": _Property(
         _recordings_of_subject,
-        0.5,
-        "The group test takes subjects to be interchangeable, so its p-value is approximate. "
-        "Keep the same number from each subject and test again.",
+        "The group test takes subjects to be interchangeable, which makes it cautious here. "
+        "The same number from each subject gives it more power.",
         "between subjects",
     ),
 }
@@ -140,17 +129,9 @@ def confounds(systems: Iterable[Any]) -> Confounds:
         values = np.array(entry.measure(grouped), dtype=np.float64)
         means = np.bincount(design.groups, values) / np.bincount(design.groups)
         table[name] = dict(zip(map(str, design.names), means.tolist(), strict=True))
-        if means.max() > (1 + entry.tolerance + 1e-9) * means.min() and _goes_with(values, design):
+        if goes_with(name, values, design, ALPHA):
             found.append(Confound(name, table[name], entry.advice))
     return Confounds(tuple(found), table)
-
-
-def _goes_with(values: Floats, design: Design) -> bool:
-    from scipy.stats import rankdata  # slow to import
-
-    ranks = rankdata(values) - (len(values) + 1) / 2
-    test = permanova.location(np.outer(ranks, ranks / (ranks @ ranks)), design, _PERMUTATIONS, 0)
-    return test.p_value <= ALPHA or test.observed >= _LARGE_SHARE
 
 
 def _shown(mean: float) -> str:

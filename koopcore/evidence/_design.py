@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,9 +17,6 @@ from koopcore._types import Ints
 
 ALWAYS_EXACT = 5000
 """This many relabellings are all tried, however few random ones were asked for."""
-
-ENOUGH_SUBJECTS = 6
-"""From here on, swapping whole conditions within subjects can give a p below 0.05."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +35,11 @@ class Design:
     subjects: Ints
     """Each system's subject, or -1."""
     together: bool
-    """Whether a subject's systems of one group are one unit, where it is in several groups."""
+    """Whether a subject's systems of one group are one unit, where it is in several groups. They
+    may be clips of one session, so they are unless the user states that they are independent."""
 
     @classmethod
-    def read(cls, groups: Any, subjects: Any, count: int) -> "Design":
+    def read(cls, groups: Any, subjects: Any, count: int, independent: bool = False) -> "Design":
         names, codes = _encode(groups, "group", count)
         if len(names) < 2:
             raise DataError(
@@ -50,8 +48,7 @@ class Design:
             )
         owners = np.full(count, -1) if subjects is None else _encode(subjects, "subject", count)[1]
         rows = np.flatnonzero(codes >= 0)
-        crossed = np.unique(owners[rows][_crossed(codes[rows], owners[rows])])
-        return cls(rows, names, codes[rows], owners[rows], len(crossed) >= ENOUGH_SUBJECTS)
+        return cls(rows, names, codes[rows], owners[rows], not independent)
 
     def only(self, groups: Sequence[int]) -> "Design":
         """The design of these groups alone, which are given in rising order."""
@@ -59,6 +56,12 @@ class Design:
         names = tuple(self.names[group] for group in groups)
         codes = np.searchsorted(groups, self.groups[kept])
         return Design(self.rows[kept], names, codes, self.subjects[kept], self.together)
+
+    def keep(self, kept: Ints) -> "Design":
+        """The design of these of its systems, among which every group is."""
+        return replace(
+            self, rows=self.rows[kept], groups=self.groups[kept], subjects=self.subjects[kept]
+        )
 
     @cached_property
     def crossed(self) -> np.typing.NDArray[np.bool_]:
@@ -90,15 +93,10 @@ class Design:
         return "within subjects" if np.ptp(self.subjects) else "one subject"
 
     @property
-    def splits_sessions(self) -> bool:
-        """Whether several subjects' repeats of one group are shuffled as if independent."""
-        repeated = self._cells < self.crossed.sum()
-        return bool(repeated and not self.together and self.kind != "one subject")
-
-    @property
-    def _cells(self) -> int:
-        """The combinations of subject and group, among subjects that are in several groups."""
-        return len(np.unique((self.subjects * len(self.names) + self.groups)[self.crossed]))
+    def repeats(self) -> bool:
+        """Whether some subject that is in several groups has several systems in one of them."""
+        cells = (self.subjects * len(self.names) + self.groups)[self.crossed]
+        return len(np.unique(cells)) < len(cells)
 
     @property
     def description(self) -> str:
@@ -106,18 +104,17 @@ class Design:
         several = len(np.unique(self.subjects[self.crossed]))
         single = len(np.unique(self.units[~self.crossed]))
         inside = "labels were shuffled within each subject"
-        if self._cells < self.crossed.sum():
+        if self.repeats:
             inside += (
                 ", keeping its recordings of one group together"
                 if self.together
-                else f", recording by recording: with fewer than {ENOUGH_SUBJECTS} such subjects "
-                "the result speaks for these subjects only"
+                else ", recording by recording, since those were stated to be independent: the "
+                "result speaks for these subjects only"
             )
         return {
             "independent": "No subjects are given, so the systems were taken to be independent "
             "and their labels were shuffled freely.",
-            "one subject": "All systems are from one subject, so their labels were shuffled "
-            "freely and the result speaks for that subject only.",
+            "one subject": f"All systems are from one subject, so {inside}.",
             "between subjects": f"Each of the {single:,} subjects is in one group, so whole "
             "subjects were shuffled between the groups.",
             "within subjects": f"Each of the {several:,} subjects is in several groups, so "

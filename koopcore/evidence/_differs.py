@@ -1,29 +1,28 @@
 """Where in the complex plane, and so at which frequencies and decay rates, two groups differ."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from koopcore._compare import Comparison
-from koopcore._distance import Atoms, transport_plan
 from koopcore._errors import DataError, SettingsError, listed
-from koopcore._runtime._resources import CHUNK
 from koopcore._spectrum import Spectrum
-from koopcore._types import Complexes, Floats, Ints
+from koopcore._types import Complexes, Floats, Ints, Progress
 from koopcore.analysis._finding import Finding
+from koopcore.evidence import _plane as plane
 from koopcore.evidence import _words as words
 from koopcore.evidence._design import Design
-from koopcore.evidence._groups import check_shuffling, too_few
-from koopcore.evidence._words import ALPHA, p_text, percent
+from koopcore.evidence._groups import INDEPENDENT, check_shuffling
+from koopcore.evidence._matching import Fair
+from koopcore.evidence._peaks import Peaks
+from koopcore.evidence._words import ALPHA, p_text, percent, too_few
 
-_RADII = 0.5 ** np.arange(1, 8)  # of a patch, relative to the spread of all eigenvalues
-_PATCHES = 150  # of each radius
 _MOST_MODES = 6
 _LEAST_SCORE = 0.05  # relative to the first mode's
-_MOST_ATOMS = 600  # on one side of the transport between the groups' average spectra
+_LEAST_EXCESS = 0.05  # of both groups' weight in a band, for the band to tell the difference
 _ROUND_OFF = 1e-9
 
 
@@ -35,12 +34,14 @@ class ModeDifference:
         group: The group that has more.
         frequency: Of that group's excess, in Hz, or cycles a sample if the rate is unknown.
         decay_rate: Of the excess, per second or per sample.
-        weight: The group's mean weight on the patch.
+        weight: The group's mean weight in `band`, or without one, around that frequency and decay.
         other_weight: The other group's.
         share: Of the cost of moving one group's average spectrum onto the other's, the part that
             leaves this patch or arrives in it. A move has two ends, so each group's shares can
             add up to 1.
         p_value: Corrected for the search over all patches.
+        band: The frequencies that the weights cover, at any decay rate. None where the groups
+            differ in decay rather than in frequency.
     """
 
     group: Hashable
@@ -50,6 +51,7 @@ class ModeDifference:
     other_weight: float
     share: float
     p_value: float
+    band: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,18 +63,27 @@ class Differences:
         modes: The largest differences first. If any has p ≤ 0.05, only such are listed.
         smallest_p: No data with these labels could have given a lower p-value.
         rate: The sampling rate after preparation, if it is known for all systems.
+        warnings: Which copies were left out, and in what the recordings were matched.
     """
 
     groups: tuple[Hashable, Hashable]
     modes: tuple[ModeDifference, ...]
     smallest_p: float
     rate: float | None
+    warnings: tuple[str, ...]
     _clouds: tuple[Floats, Floats] = field(repr=False)
     """For each group, rows of frequency, decay rate and weight for all modes of its systems."""
     _design: Design = field(repr=False)
 
+    def _after_search(self, p_value: float) -> "Differences":
+        """Under tuned settings, no mode is surer than the test that allows for the tuning."""
+        modes = tuple(replace(mode, p_value=max(mode.p_value, p_value)) for mode in self.modes)
+        return replace(self, modes=modes)
+
     @property
     def sentence(self) -> str:
+        if not any(cloud.size for cloud in self._clouds):
+            return f"Neither {self.groups[0]} nor {self.groups[1]} has a mode above the background."
         if not self.modes:
             return f"{self.groups[0]} and {self.groups[1]} have the same average spectrum."
         leading = list({mode.group: None for mode in self.modes})
@@ -91,7 +102,7 @@ class Differences:
         return (
             f"{mode.group} has more weight near {words.number(mode.frequency)} {unit}, {change} at "
             f"{words.number(abs(mode.decay_rate))} a {per} ({percent(mode.weight)} against "
-            f"{percent(mode.other_weight)}{tested})"
+            f"{percent(mode.other_weight)}{' at that decay' * (mode.band is None)}{tested})"
         )
 
     @property
@@ -104,12 +115,12 @@ class Differences:
         ]
         return Finding(
             f"What differs between {self.groups[0]} and {self.groups[1]}",
-            self.sentence,
+            " ".join([self.sentence, *self.warnings]),
             words.columns((*headings, "The other's", "Share of distance", "p"), rows),
             "The groups' spectral weight was compared on overlapping patches of the complex plane "
-            "at seven scales, and p-values were corrected for the search by the permutation "
-            "distribution of the largest statistic (Nichols and Holmes 2002). "
-            + self._design.description,
+            "at seven scales, each within one peak of their joint spectrum, and p-values were "
+            "corrected for the search by the permutation distribution of "
+            "the largest statistic (Nichols and Holmes 2002). " + self._design.description,
             (words.NICHOLS_2002,),
         )
 
@@ -121,6 +132,8 @@ def what_differs(
     *,
     permutations: int = 999,
     seed: int = 0,
+    independent: bool = False,
+    progress: Progress | None = None,
 ) -> Differences:
     """The frequencies and decay rates that carry the distance between two groups.
 
@@ -130,23 +143,63 @@ def what_differs(
         second: Another group.
         permutations: As for `group_test`.
         seed: As for `group_test`.
+        independent: As for `group_test`.
+        progress: As for `group_test`.
 
     Raises:
         KoopscopeError: If the comparison has no spectra, or not these groups.
     """
     shuffling = check_shuffling(permutations, seed)
-    design = _two_groups(comparison, first, second)
-    spectra = [comparison.spectra[row] for row in design.rows]
+    design = _two_groups(comparison, first, second, INDEPENDENT.check(independent))
+    fair = Fair.of(comparison, design, progress)
+    design = fair.design
+    spectra = [fair.comparison.spectra[row] for row in design.rows]
     owners = np.repeat(np.arange(len(spectra)), [len(s.weights) for s in spectra])
-    points = np.concatenate([s.eigenvalues.real + 1j * np.abs(s.eigenvalues.imag) for s in spectra])
-    weights = np.concatenate([s.weights for s in spectra])
+    places, rate = _places(spectra)
     sides = design.groups[owners]
+    weights = np.concatenate([s.weights for s in spectra])
     shares = weights / np.bincount(design.groups)[sides]  # each group's sum to 1
-    excess = np.where(sides == 0, shares, -shares)
+    # The eigenvalues of one sample, since those of a hop fold different frequencies together.
+    points = np.exp((2j * np.pi * places[0] - places[1]) / (rate or 1.0))
+    moves = plane.moves([plane.pooled(points[sides == s], shares[sides == s]) for s in (0, 1)])
 
-    centres, radii = _patches(points, weights)
-    by_system = sparse.csr_array((weights, (owners, np.arange(len(owners)))))
-    masses = _masses(by_system, points, centres, radii)
+    facts = np.concatenate([np.ones(len(s.weights), bool) for s in spectra])
+    modes: list[ModeDifference] = []
+    smallest = max(design.least_p, 1 / (shuffling[0] + 1))
+    if facts.any():
+        peaks = Peaks(places[0, facts], places[1, facts], weights[facts])
+        modes, smallest = _search(
+            peaks, points[facts], owners[facts], moves, rate, design, shuffling
+        )
+    table = np.array([*places, shares])
+    clouds = table[:, facts & (sides == 0)], table[:, facts & (sides == 1)]
+    groups = design.names[0], design.names[1]
+    return Differences(groups, tuple(modes), smallest, rate, fair.notes, clouds, design)
+
+
+def _search(
+    peaks: Peaks,
+    points: Complexes,
+    owners: Ints,
+    moves: tuple[Complexes, Floats],
+    rate: float | None,
+    design: Design,
+    shuffling: tuple[int, int],
+) -> tuple[list[ModeDifference], float]:
+    """The largest differences, and the smallest possible p."""
+    sides, weights = design.groups[owners], peaks.weights
+    shares = weights / np.bincount(design.groups)[sides]
+    # Each peak is moved to a part of the plane of its own, so that no patch adds up two of them.
+    gap = 8 * float(np.abs(points).max())
+    offsets = gap * peaks.of(peaks.frequencies).astype(np.float64)
+    centres, radii = plane.patches(points, weights, offsets)
+    points = points + offsets
+    ends, costs = moves
+    ends = ends + gap * peaks.of(np.abs(np.angle(ends)) / (2 * np.pi) * (rate or 1.0))
+
+    shape = (len(design.groups), len(owners))
+    by_system = sparse.csr_array((weights, (owners, np.arange(len(owners)))), shape)
+    masses = plane.masses(by_system, points, centres, radii)
     p_values, smallest = _corrected_p(np.sqrt(masses), design, *shuffling)
     means = np.array([masses[design.groups == side].mean(axis=0) for side in (0, 1)])
     # Weight times distance is a transport cost. The roots put a mode that one group lacks before
@@ -155,32 +208,34 @@ def what_differs(
     if (p_values <= ALPHA).any():
         scores[p_values > ALPHA] = 0.0
 
-    places, rate = _places(spectra)
-    ends, costs = _moves([_pooled(points[sides == s], shares[sides == s]) for s in (0, 1)])
     richer = means.argmax(axis=0)
     modes: list[ModeDifference] = []
     floor = max(_LEAST_SCORE * scores.max(), _ROUND_OFF**2)
     while len(modes) < _MOST_MODES and scores[best := scores.argmax()] > floor:
         side, centre, radius = richer[best], centres[best], radii[best]
-        gaps, signed = np.abs(points - centre), excess * (1 - 2 * side)
-        inside = gaps < radius
-        core = _core(points[inside], signed[inside], centre, radius)
-        frequency, decay_rate = (_median(values[inside], core) for values in places)
-        inside = gaps <= _reach(gaps[inside], signed[inside])
-        own, other = (shares[inside & (sides == s)].sum() for s in (side, 1 - side))
-        share = costs[np.abs(ends[side] - centre) < radius].sum()
-        numbers = map(float, (own, other, share, p_values[best]))
-        modes.append(ModeDifference(design.names[side], frequency, decay_rate, *numbers))
         scores[(richer == side) & (np.abs(centres - centre) < radii + radius)] = 0.0
+        gaps, excess = np.abs(points - centre), np.where(sides == side, shares, -shares)
+        inside = gaps < radius
+        core = plane.core(points[inside], excess[inside], centre, radius)
+        frequency, decay_rate = (
+            plane.median(values[inside], core) for values in (peaks.frequencies, peaks.decay_rates)
+        )
+        inside = gaps <= plane.reach(gaps[inside], excess[inside])
+        low, high = peaks.band(excess, frequency)
+        banded = (low <= peaks.frequencies) & (peaks.frequencies < high)
+        least = min(excess[inside].sum() / 2, _LEAST_EXCESS * shares[banded].sum())
+        band = (low, high) if excess[banded].sum() > least else None
+        if band and any(m.band and low < m.band[1] and m.band[0] < high for m in modes):
+            band = None
+        counted = banded if band else inside
+        own, other = (shares[counted & (sides == s)].sum() for s in (side, 1 - side))
+        share = costs[np.abs(ends[side] - centre) < radius].sum()
+        numbers = float(own), float(other), float(share), float(p_values[best])
+        modes.append(ModeDifference(design.names[side], frequency, decay_rate, *numbers, band))
+    return modes, smallest
 
-    table = np.array([*places, shares])
-    clouds = table[:, sides == 0], table[:, sides == 1]
-    return Differences(
-        (design.names[0], design.names[1]), tuple(modes), smallest, rate, clouds, design
-    )
 
-
-def _two_groups(comparison: Comparison, first: Any, second: Any) -> Design:
+def _two_groups(comparison: Comparison, first: Any, second: Any, independent: bool) -> Design:
     if not isinstance(comparison, Comparison):
         raise DataError("This needs the spectra behind the distances. Give the result of compare.")
     if not comparison.spectra:
@@ -188,7 +243,7 @@ def _two_groups(comparison: Comparison, first: Any, second: Any) -> Design:
             f"{comparison.settings['method']} fits no modes, so none can be singled out. "
             "Choose a method that fits a spectrum."
         )
-    design = Design.read(comparison.groups, comparison.subjects, len(comparison.names))
+    design = Design.read(comparison.groups, comparison.subjects, len(comparison.names), independent)
     names = list(map(str, design.names))
     wanted = {str(group) for group in (first, second) if group is not None}
     if len(names) == 2 and wanted <= set(names):
@@ -196,37 +251,6 @@ def _two_groups(comparison: Comparison, first: Any, second: Any) -> Design:
     if len(wanted.intersection(names)) != 2:
         raise DataError(f"Name two different groups, out of {listed(names, 10)}.")
     return design.only(sorted(map(names.index, wanted)))
-
-
-def _binned(points: Complexes, weights: Floats, size: float) -> Atoms:
-    """The weight in each square of a lattice, at its centre of mass."""
-    cells = np.unique(np.round(points / size), return_inverse=True)[1]
-    totals, real, imaginary = (
-        np.bincount(cells, weights * factor).astype(np.float64)
-        for factor in (1.0, points.real, points.imag)
-    )
-    return Atoms(np.asarray((real + 1j * imaginary) / totals, np.complex128), totals)
-
-
-def _patches(points: Complexes, weights: Floats) -> tuple[Complexes, Floats]:
-    """Centres and radii, where the weight is. They do not depend on the labels."""
-    deviations = np.abs(points - np.average(points, weights=weights))
-    spread = max(2 * float(np.sqrt(np.average(deviations**2, weights=weights))), 1e-6)
-    centres = []
-    for radius in spread * _RADII:
-        cells = _binned(points, weights, radius / 2)
-        centres.append(cells.points[np.argsort(-cells.weights, kind="stable")[:_PATCHES]])
-    return np.concatenate(centres), np.repeat(spread * _RADII, list(map(len, centres)))
-
-
-def _masses(weights: Any, points: Complexes, centres: Complexes, radii: Floats) -> Floats:
-    """Each row of `weights` summed under each tent, which falls from 1 at its centre to 0."""
-    batch = max(1, CHUNK // len(points))
-    parts = []
-    for start in range(0, len(centres), batch):
-        gaps = np.abs(points[:, None] - centres[start : start + batch])
-        parts.append(weights @ np.maximum(1 - gaps / radii[start : start + batch], 0.0))
-    return np.concatenate(parts, axis=-1)
 
 
 def _corrected_p(
@@ -248,25 +272,6 @@ def _corrected_p(
     return np.maximum((len(largest) - below) / len(largest), smallest), smallest
 
 
-def _core(points: Complexes, excess: Floats, centre: complex, radius: float) -> Floats:
-    """The richer group's weights around the spot in a patch where its excess is densest."""
-    spots = _binned(points[excess > 0], excess[excess > 0], radius / 8).points
-    near = np.full(len(spots), radius / 3)
-    heights = _masses(excess, points, spots, near) * (1 - np.abs(spots - centre) / radius)
-    tent = np.maximum(1 - np.abs(points - spots[heights.argmax()]) / near[0], 0.0)
-    return np.asarray(np.maximum(excess, 0.0) * tent)
-
-
-def _reach(gaps: Floats, excess: Floats) -> float:
-    """The distance from a patch's centre within which the excess is greatest."""
-    steps, index = np.unique(gaps, return_inverse=True)
-    return float(steps[np.bincount(index, excess).cumsum().argmax()])
-
-
-def _median(values: Floats, weights: Floats) -> float:
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
-
-
 def _places(spectra: Sequence[Spectrum]) -> tuple[Floats, float | None]:
     """All modes' frequencies and decay rates, by the sample unless every rate is known."""
     known = all(spectrum.rate for spectrum in spectra)
@@ -275,21 +280,3 @@ def _places(spectra: Sequence[Spectrum]) -> tuple[Floats, float | None]:
         for s in spectra
     ]
     return np.concatenate(places, axis=1), spectra[0].rate if known else None
-
-
-def _pooled(points: Complexes, weights: Floats) -> Atoms:
-    """A group's average spectrum, on the finest lattice that leaves few enough atoms."""
-    size = 1e-4 * max(float(np.abs(points - points[0]).max()), 1e-6)
-    while len((atoms := _binned(points, weights, size)).points) > _MOST_ATOMS:
-        size *= 1.5
-    return atoms
-
-
-def _moves(pooled: Sequence[Atoms]) -> tuple[Complexes, Floats]:
-    """The two ends of each move from one average spectrum to the other, and its share of W₁."""
-    source, target = pooled
-    plan = transport_plan(source, target, 1.0)
-    rows, columns = np.nonzero(plan)
-    ends = np.array([source.points[rows], target.points[columns]])
-    costs = plan[rows, columns] * np.abs(ends[0] - ends[1])
-    return ends, costs / (costs.sum() or 1.0)

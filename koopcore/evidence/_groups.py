@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,12 +12,13 @@ import numpy as np
 from koopcore._compare import Comparison
 from koopcore._errors import DataError, listed
 from koopcore._settings import Setting, table
-from koopcore._types import Floats
+from koopcore._types import Floats, Progress
 from koopcore.analysis._finding import Cell, Finding
 from koopcore.evidence import _permanova as permanova
 from koopcore.evidence import _words as words
-from koopcore.evidence._design import ENOUGH_SUBJECTS, Design
-from koopcore.evidence._words import ALPHA, p_text, percent
+from koopcore.evidence._design import Design
+from koopcore.evidence._matching import Fair
+from koopcore.evidence._words import ALPHA, p_text, percent, too_few
 
 MOST_CONTRASTED = 20
 """Groups. More have too many pairs to read."""
@@ -29,6 +30,9 @@ SHUFFLING = table(
             low=19, high=1_000_000),
     Setting("seed", "Seed", int, 0, "The same seed gives the same result.", low=0, high=2**32),
 )
+INDEPENDENT = Setting(
+    "independent", "A subject's recordings of one group are independent", bool, False,
+    "Not if they are clips of one session: a change of session would pass for a change of group.")
 # fmt: on
 
 
@@ -102,6 +106,15 @@ class GroupTest:
     _distances: Floats = field(repr=False)
     _design: Design = field(repr=False)
     _shuffling: tuple[int, int] = field(repr=False)
+    _matched: tuple[str, ...] = field(default=(), repr=False)
+    """The properties in which the recordings were made alike."""
+    _searched: float = field(default=0.0, repr=False)
+    """If the settings were tuned on these labels, the p that allows for that."""
+
+    def _after_search(self, p_value: float) -> "GroupTest":
+        """No pair of groups, and no spread, can then be surer than the groups as a whole."""
+        p_value = max(p_value, self.p_value)
+        return replace(self, p_value=p_value, _searched=p_value)
 
     @cached_property
     def dispersion(self) -> Dispersion | None:
@@ -116,7 +129,7 @@ class GroupTest:
         means = np.bincount(design.groups, radii) / np.bincount(design.groups)
         spreads = dict(zip(design.names, means.tolist(), strict=True))
         statistic = permanova.f_ratio(found.observed, design)
-        return Dispersion(statistic, found.p_value, found.smallest_p, spreads)
+        return Dispersion(statistic, max(found.p_value, self._searched), found.smallest_p, spreads)
 
     @cached_property
     def contrasts(self) -> tuple[Contrast, ...]:
@@ -130,6 +143,7 @@ class GroupTest:
         # With fewer shuffles, a pair that alone differs could not survive the correction.
         permutations = max(self._shuffling[0], math.ceil(len(designs) / ALPHA))
         tests = [run(self._distances, d, permutations, self._shuffling[1]) for d in designs]
+        tests = [test._after_search(self._searched) for test in tests] if self._searched else tests
         adjusted = false_discovery_control([test.p_value for test in tests]).tolist()
         return tuple(
             Contrast(d.names[0], d.names[1], t.statistic, t.effect_size, t.p_value, q, t.smallest_p)
@@ -141,14 +155,14 @@ class GroupTest:
         if self.smallest_p > ALPHA:
             return too_few(self._design, self.smallest_p)
         share = (
-            f"{percent(self.effect_size)} of the variation between systems, against "
-            f"{percent(float(self._null.mean()))} with shuffled labels (p = {p_text(self.p_value)})"
+            f"{percent(self.effect_size)} of the variation between "
+            f"{'matched ' * bool(self._matched)}systems, against "
+            f"{percent(float(self._null.mean()))} with shuffled labels "
+            f"(p = {p_text(self.p_value)}{words.SEARCHED * bool(self._searched)})"
         )
         if self.p_value <= ALPHA:
-            doubt = ", or the sessions in which they were recorded," * self._design.splits_sessions
             return (
-                f"The groups{doubt} differ by more than chance readily explains: they account for "
-                f"{share}."
+                f"The groups differ by more than chance readily explains: they account for {share}."
             )
         return (
             f"These data do not show that the groups differ, nor that they are alike: the groups "
@@ -187,7 +201,7 @@ class GroupTest:
         if spread := self.dispersion:
             rows.append(("Equal spread", spread.statistic, None, spread.p_value, None))
             sentences.append(spread.sentence)
-            method += " Spread was compared by distance to the group's centroid (Anderson 2006)."
+            method += " Spread was compared by PERMDISP, with centroids (Anderson 2006)."
             references.append(words.ANDERSON_2006)
         if len(self._design.names) > 2 and self.contrasts:
             rows += [
@@ -207,7 +221,8 @@ class GroupTest:
         if rows[-1][-1] is None:
             del columns["Adjusted p"]
         sentence = " ".join(dict.fromkeys(sentences))
-        return Finding("Group test", sentence, columns, method, tuple(references))
+        title = words.GROUP_TEST + words.SEARCHED * bool(self._searched)
+        return Finding(title, sentence, columns, method, tuple(references))
 
 
 def group_test(
@@ -217,23 +232,31 @@ def group_test(
     *,
     permutations: int = 999,
     seed: int = 0,
+    independent: bool = False,
+    progress: Progress | None = None,
 ) -> GroupTest:
     """Test whether systems of different groups lie further apart than chance would put them.
 
     Args:
         distances: A square matrix, or a `Comparison`, whose labels serve unless others are given.
+            With a `Comparison`, copies count once, and recordings whose length, rate or number of
+            channels goes with the groups are matched and compared again.
         groups: A label for each system. A system with None or NaN is left out.
         subjects: Who or what each system was recorded from. Whole subjects are shuffled if each
             is in one group, and labels within a subject if it is in several.
         permutations: Random relabellings. If there are no more than this, or than 5,000, all
             are tried.
         seed: For the random relabellings.
+        independent: States that a subject's recordings of one group are not clips of one session,
+            so that they are shuffled singly where the subject is in several groups.
+        progress: As for `compare`, while matched recordings are compared.
 
     Raises:
         KoopscopeError: For a matrix that is not of distances, or labels that allow no test.
     """
     shuffling = check_shuffling(permutations, seed)
-    if isinstance(distances, Comparison):
+    comparison = distances if isinstance(distances, Comparison) else None
+    if comparison:
         if distances.names != distances.column_names:
             raise DataError("A test needs the distances among one set of systems. Omit `against`.")
         groups = distances.groups if groups is None else groups
@@ -241,13 +264,20 @@ def group_test(
         distances = distances.distances
     groups, subjects = (_in_order(labels, distances) for labels in (groups, subjects))
     matrix = permanova.checked(distances)
-    design = Design.read(groups, subjects, len(matrix))
+    design = Design.read(groups, subjects, len(matrix), INDEPENDENT.check(independent))
     if len(design.names) == len(design.groups):
         raise DataError(
             "Every group has one system, which is too few: the smallest possible p is 1. "
             "Give at least four systems in each of two groups."
         )
-    return run(matrix, design, *shuffling)
+    left_out = len(matrix) - len(design.rows)
+    notes = [f"Systems without a group were left out ({left_out:,})."] if left_out else []
+    if comparison is None:
+        return run(matrix, design, *shuffling, notes)
+    fair = Fair.of(comparison, design, progress)
+    matrix = fair.comparison.distances if fair.matched else matrix
+    test = run(matrix, fair.design, *shuffling, [*notes, *fair.notes])
+    return replace(test, _matched=fair.matched)
 
 
 def _in_order(labels: Any, distances: Any) -> Any:
@@ -263,23 +293,18 @@ def check_shuffling(permutations: int, seed: int) -> tuple[int, int]:
     return SHUFFLING["permutations"].check(permutations), SHUFFLING["seed"].check(seed)
 
 
-def run(distances: Floats, design: Design, permutations: int, seed: int) -> GroupTest:
+def run(
+    distances: Floats, design: Design, permutations: int, seed: int, notes: Sequence[str] = ()
+) -> GroupTest:
     """The test, on input that has been checked."""
     products, _ = permanova.inner_products(distances, design)
     found = permanova.location(products, design, permutations, seed)
     warnings = []
     if found.smallest_p > ALPHA:
         warnings.append(too_few(design, found.smallest_p))
-    if left_out := len(distances) - len(design.rows):
-        warnings.append(f"Systems without a group were left out ({left_out:,}).")
+    warnings += notes
     if 0 < (unknown := int((design.subjects < 0).sum())) < len(design.rows):
         warnings.append(f"Systems without a subject ({unknown:,}) each count as a subject.")
-    if design.splits_sessions:
-        warnings.append(
-            f"With fewer than {ENOUGH_SUBJECTS} subjects in several groups, recordings are "
-            "shuffled singly. If those of one subject and group are clips of one session, a change "
-            "of session passes for a change of group: join those clips into one system."
-        )
     if design.kind in ("between subjects", "mixed") and found.smallest_p <= ALPHA:
         sizes = np.bincount(design.labels)
         if lone := [str(design.names[group]) for group in np.flatnonzero(sizes == 1)]:
@@ -297,12 +322,4 @@ def run(distances: Floats, design: Design, permutations: int, seed: int) -> Grou
         _distances=distances,
         _design=design,
         _shuffling=(permutations, seed),
-    )
-
-
-def too_few(design: Design, smallest: float) -> str:
-    what = "systems" if design.kind in ("independent", "one subject") else "subjects"
-    return (
-        f"There are too few {what} for a test: however much the groups differ, the smallest "
-        f"possible p is {p_text(smallest)}, so add {what} before drawing a conclusion."
     )

@@ -41,8 +41,11 @@ def by_condition(system: System) -> dict[str, list[int]]:
 
 
 def with_trials(
-    system: System, trials: list[NDArray[Any]], conditions: list[str] | None = None
+    system: System,
+    trials: list[NDArray[Any]],
+    conditions: list[str] | None = None,
+    channels: list[str] | None = None,
 ) -> System:
     """Other trials under the system's labels."""
     labels = (system.rate, system.name, system.group, system.subject)
-    return System(trials, *labels, channels=system.channels, conditions=conditions)
+    return System(trials, *labels, channels=channels or system.channels, conditions=conditions)

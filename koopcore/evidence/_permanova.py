@@ -1,6 +1,6 @@
-"""The statistics of PERMANOVA and of the dispersion check, for many relabellings at once."""
+"""The statistics of PERMANOVA and of PERMDISP, for many relabellings at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,11 @@ def checked(distances: Any) -> Floats:
 
 def inner_products(distances: Floats, design: Design) -> tuple[Floats, float]:
     """Gower's centred matrix of the design's systems with trace 1, and the unit of distance."""
-    matrix = distances[np.ix_(design.rows, design.rows)]
+    return centred(distances[np.ix_(design.rows, design.rows)])
+
+
+def centred(matrix: Floats) -> tuple[Floats, float]:
+    """As `inner_products`, of all systems and in place."""
     largest = float(matrix.max())
     if largest == 0:
         return matrix, 0.0
@@ -88,7 +92,27 @@ def location(products: Floats, design: Design, permutations: int, seed: int) -> 
     return Shuffled.of(np.concatenate(shares), design)
 
 
+def effect(distances: Floats, design: Design) -> float:
+    """R² under the given labels."""
+    products, labels = inner_products(distances, design)[0], design.groups[None]
+    sums = _over_own_group(products, labels, len(design.names))
+    return float((sums / np.bincount(design.groups)[labels]).sum())
+
+
 def spread(products: Floats, design: Design, permutations: int, seed: int) -> Shuffled:
+    """PERMDISP (Anderson 2006), which shuffles the residuals from the groups' centroids.
+
+    A difference in place then does not pass for one in spread. But residuals are only nearly
+    exchangeable, so p is never below that from shuffling the systems, exact for equal groups.
+    """
+    means = _indicator(design.groups, len(design.names)) / np.bincount(design.groups)[:, None]
+    residuals = products - (means @ products)[design.groups]
+    residuals -= (means @ residuals.T)[design.groups].T
+    found, plain = (_spread(each, design, permutations, seed) for each in (residuals, products))
+    return replace(found, p_value=max(found.p_value, plain.p_value))
+
+
+def _spread(products: Floats, design: Design, permutations: int, seed: int) -> Shuffled:
     """The share of the variance in distance to the group's centre that lies between groups.
 
     The centres are found anew for each relabelling, since a group of few subjects lies closer to

@@ -1,7 +1,9 @@
 """Phase-randomised surrogates: what is left of a comparison when only the cross-spectra remain."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +18,10 @@ from koopcore._system import System, as_system
 from koopcore._types import Floats, Progress
 from koopcore.analysis._finding import Cell, Finding
 from koopcore.evidence import _words as words
-from koopcore.evidence._groups import SHUFFLING, GroupTest, group_test
+from koopcore.evidence._design import Design
+from koopcore.evidence._groups import INDEPENDENT, SHUFFLING, GroupTest, run
 from koopcore.evidence._halves import with_trials
+from koopcore.evidence._matching import Fair
 from koopcore.evidence._refit import Refit
 from koopcore.evidence._words import ALPHA, percent
 
@@ -76,7 +80,6 @@ class Surrogates:
         }
         if self.tests:
             table["R² of the groups"] = [test.effect_size for test in self.tests]
-            table["p"] = [test.p_value for test in self.tests]
         return Finding(
             "Phase-randomised surrogates",
             f"{self.sentence} {self._limits}",
@@ -125,36 +128,48 @@ def surrogate_check(
     method: str = DEFAULT_METHOD,
     *,
     seed: int = 0,
+    independent: bool = False,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Surrogates:
     """Repeat a comparison on a phase-randomised surrogate of each system.
 
+    `independent` is as for `group_test`.
+
     Raises:
         KoopscopeError: As `compare` does, and for fewer than two systems.
     """
-    seed = SHUFFLING["seed"].check(seed)
-    return surrogates_of(Refit.of(systems, method, settings, progress), seed)
+    seed, independent = SHUFFLING["seed"].check(seed), INDEPENDENT.check(independent)
+    return surrogates_of(Refit.of(systems, method, settings, progress), seed, independent)
 
 
-def surrogates_of(refit: Refit, seed: int) -> Surrogates:
+def surrogates_of(refit: Refit, seed: int, independent: bool) -> Surrogates:
     comparison, rng = refit.comparison, np.random.default_rng(seed)
-    count, copies = len(comparison.names), []
-    if count < 2:
+    if (count := len(comparison.names)) < 2:
         raise DataError("There is one system, and so no distance to check. Give at least two.")
-    for row in range(count):
-        refit.report("Scrambling phases", row, count)
-        copies.append(_scrambled(refit.prepared(row), rng))
-    distances = refit.among(copies)
+    distances = _among_surrogates(refit, rng)
     change = np.abs(distances - comparison.distances).sum() / (
         comparison.distances.sum() or distances.sum() or 1.0
     )
-    try:
-        labels = comparison.groups, comparison.subjects
-        tests = group_test(comparison), group_test(distances, *labels)
-    except DataError:
-        tests = None
+    tests = None
+    with suppress(DataError):
+        design = Design.read(comparison.groups, comparison.subjects, count, independent)
+        if len(design.names) < len(design.groups):
+            fair, after = Fair.of(comparison, design, refit.progress), distances
+            if fair.matched:
+                matched = Refit(fair.comparison._systems, fair.comparison, refit.progress)
+                after = _among_surrogates(matched, rng)
+            test = partial(run, design=fair.design, permutations=999, seed=0, notes=fair.notes)
+            tests = test(fair.comparison.distances), test(after)
     return Surrogates(distances, comparison, float(change), tests)
+
+
+def _among_surrogates(refit: Refit, rng: np.random.Generator) -> Floats:
+    count, copies = len(refit.comparison.names), []
+    for row in range(count):
+        refit.report("Scrambling phases", row, count)
+        copies.append(_scrambled(refit.prepared(row), rng))
+    return refit.among(copies)
 
 
 def _scrambled(system: System, rng: np.random.Generator) -> System:

@@ -4,9 +4,13 @@ import math
 from collections.abc import Sequence
 
 from koopcore.analysis._finding import Cell
+from koopcore.evidence._design import Design
 
 ALPHA = 0.05
 """A p-value up to this is worded as a finding."""
+
+GROUP_TEST = "Group test"
+SEARCHED = ", allowing for the tuning"
 
 ANDERSON_2001 = (
     "Anderson, M. J. (2001). A new method for non-parametric multivariate analysis of variance. "
@@ -56,6 +60,18 @@ def columns(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> dict[str
         heading: [None if row[i] == math.inf else row[i] for row in rows]
         for i, heading in enumerate(headings)
     }
+
+
+def too_few(design: Design, smallest: float) -> str:
+    clips = design.together and design.repeats
+    what = "systems" if design.kind in ("independent", "one subject") and not clips else "subjects"
+    return (
+        f"There are too few {what} for a test: however much the groups differ, the smallest "
+        f"possible p is {p_text(smallest)}, so add {what} before drawing a conclusion."
+    ) + clips * (
+        " A subject's recordings of one group count once, since they may be clips of one session. "
+        "If each was recorded on its own, state that they are independent."
+    )
 
 
 def times(ratio: float) -> str:

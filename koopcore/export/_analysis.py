@@ -12,6 +12,7 @@ from koopcore._system import System
 from koopcore.analysis._finding import Finding
 from koopcore.analysis._layout import Layout, mds
 from koopcore.analysis._palette import Palette
+from koopcore.tuning._tuned import Tuned
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,15 @@ class Analysis:
     @property
     def compared(self) -> list[System]:
         return [self.systems[index] for index in self.comparison.indices]
+
+    @cached_property
+    def tuned(self) -> Tuned:
+        return Tuned.of(self.history, self.systems, self.comparison.settings)
+
+    @property
+    def notices(self) -> list[str]:
+        """All warnings that bear on the comparison."""
+        return [*self.tuned.warnings, *self.comparison.warnings, *self.warnings]
 
     @cached_property
     def palette(self) -> Palette:

@@ -11,11 +11,12 @@ import numpy as np
 from koopcore.analysis._finding import Cell, Finding
 from koopcore.analysis._scores import nearest_neighbours, silhouettes
 from koopcore.evidence._summary import quick_findings
+from koopcore.evidence._words import GROUP_TEST
 from koopcore.export._analysis import Analysis, versions
 from koopcore.export._archive import data_hash
 from koopcore.export._figures import PICTURES, pictures, render
 from koopcore.export._wording import methods_paragraph, references
-from koopcore.tuning._record import bearing_on, tuning_warnings
+from koopcore.tuning._record import bearing_on
 
 
 def report(analysis: Analysis) -> bytes:
@@ -23,7 +24,6 @@ def report(analysis: Analysis) -> bytes:
 
     result = analysis.comparison
     findings = _findings(analysis)
-    tuned = tuning_warnings(analysis.history, analysis.systems, result.settings)
     methods = " ".join(dict.fromkeys([methods_paragraph(analysis), *(f.method for f in findings)]))
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -37,7 +37,7 @@ def report(analysis: Analysis) -> bytes:
         groups=len(set(result.groups) - {None}),
         figures=[(PICTURES[name], _image(name, analysis)) for name in pictures(analysis)],
         findings=findings,
-        warnings=[*tuned, *result.warnings, *analysis.warnings],
+        warnings=analysis.notices,
         methods=methods,
         references=references(methods, (work for f in findings for work in f.references)),
         settings=result.settings,
@@ -50,14 +50,16 @@ def report(analysis: Analysis) -> bytes:
 
 def _findings(analysis: Analysis) -> list[Finding]:
     """The tests that are always run, the user's own results, and the tuning of these very data."""
-    own = {finding.title for finding in analysis.findings}
-    always = [*_separation(analysis), *quick_findings(analysis.comparison, analysis.systems)]
-    found = [finding for finding in always if finding.title not in own] + list(analysis.findings)
+    result, tuned = analysis.comparison, analysis.tuned
+    # Under tuned settings, the test that allows for the tuning stands in place of a plain one.
+    own = [f for f in analysis.findings if not (tuned and f.title == GROUP_TEST)]
+    always = [*_separation(analysis), *quick_findings(result, analysis.systems, tuned.test)]
+    found = [finding for finding in always if finding.title not in {f.title for f in own}] + own
     leading = {finding.title: place for place, finding in enumerate(always)}
     found.sort(key=lambda finding: leading.get(finding.title, len(leading)))
-    runs = bearing_on(analysis.history, analysis.systems, analysis.comparison.settings)
+    runs = bearing_on(analysis.history, analysis.systems, result.settings)
     said = {finding.sentence for finding in found}
-    return found + [run._finding for run in runs if run.sentence not in said]
+    return found + [run._finding for run in runs if run._finding.sentence not in said]
 
 
 def _separation(analysis: Analysis) -> Iterable[Finding]:

@@ -56,4 +56,5 @@ TABLES: dict[str, Callable[[Analysis], bytes]] = {
     "spectra.npz": _spectra_npz,
     "coordinates.csv": _coordinates_csv,
     "coordinates.npz": _coordinates_npz,
+    "warnings.txt": lambda analysis: encoded("".join(f"{line}\n" for line in analysis.notices)),
 }

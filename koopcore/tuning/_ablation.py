@@ -15,12 +15,14 @@ from koopcore.analysis._layout import mds
 from koopcore.tuning import _cost as cost
 from koopcore.tuning._batch import Batch, Point, summary
 from koopcore.tuning._pool import split, spread
+from koopcore.tuning._result import Sweep
 from koopcore.tuning._scorer import Scorer
 
 EMBEDDINGS = {"delays": "Delays", "stft": "STFT", "wavelet": "Wavelets"}
 SELECTIONS = {"truncation": "truncation", "residual": "least residual", "weighted": "weighted"}
 MOST_MAPPED = 300
 MOST_SPECTRA = 40
+_MOST_CHECKED = 2  # rows of distances, on which two cells must agree to be called equal
 _MAP_SECONDS = 0.1
 
 _ZHANG = (
@@ -44,7 +46,7 @@ class Grid(Batch):
     """The cells share the frame's span, the rank and all else of the scorer's starting settings.
 
     A record holds the `coordinates` of the `mapped` systems with their `stress`, and some
-    systems' `eigenvalues` with their `weights` and `owners`.
+    systems' `eigenvalues` with their `weights` and `owners`, and a `sample` of the distances.
     """
 
     def __init__(self, scorer: Scorer, part: str) -> None:
@@ -67,6 +69,28 @@ class Grid(Batch):
         method = named.get(point, DEFAULT_METHOD)
         return resolve(method, split(self._shared | choice)[1])[0]
 
+    def as_sweep(self, point: Point) -> Sweep:
+        """For the history, once this cell is applied: to choose it was to tune on the labels."""
+        scorer, swept = self.scorer, ("embedding", "selection")
+        start = self._shared | {"method": self.settings(point)["method"]}
+        start |= {name: scorer.start[name] for name in swept}
+        return Sweep(
+            objective=scorer.name,
+            swept=swept,
+            cells=tuple(self.cells.values()),
+            best=self.cells[next(iter(self.whole))],
+            held_out=None,
+            chance=scorer.chance(),
+            warnings=tuple(scorer.warnings),
+            _start=start,
+            _search=False,
+            _complete=not self.waiting,
+            _held=None,
+            _error=None,
+            _systems=len(scorer.systems),
+            _data=scorer.data,
+        )
+
     def role(self, point: Point) -> str:
         """What the cell is known as."""
         roles = {("stft" if self._rotated else "delays", "weighted"): "the default method"}
@@ -80,19 +104,27 @@ class Grid(Batch):
         return roles.get(point, "") if self._plain or point[1] != "weighted" else ""
 
     def equal(self, point: Point) -> tuple[Point, str] | None:
-        """An earlier cell that this one equals by mathematics, and why."""
+        """An earlier cell that this one equals by mathematics, and why.
+
+        Which directions are kept depends on the data, so it is checked on all that was scored.
+        """
         embedding, selection = point
+        reasons = []
         if embedding == "stft" and self._rotated:
-            return ("delays", selection), _ROTATED
+            reasons.append((("delays", selection), _ROTATED))
         if selection == "residual" and self._nothing_to_choose(embedding):
-            return (embedding, "truncation"), _NO_CHOICE
-        # Whether a direction falls below the floor depends on the data, so this one is checked.
-        both = [self.records.get(p) for p in (point, ("delays", selection))]
-        if embedding != "delays" and selection != "weighted" and both[0] and both[1]:
-            first, second = (np.sort_complex(r["eigenvalues"].round(9)) for r in both if r)
-            if first.shape == second.shape and np.allclose(first, second, rtol=0, atol=1e-6):
-                return ("delays", selection), _INVERTIBLE
-        return None
+            reasons.append(((embedding, "truncation"), _NO_CHOICE))
+        if embedding != "delays" and selection != "weighted":
+            reasons.append((("delays", selection), _INVERTIBLE))
+        return next((reason for reason in reasons if self._agree(point, reason[0])), None)
+
+    def _agree(self, *points: Point) -> bool:
+        if not all(point in self.records for point in points):
+            return False
+        first, second = (
+            np.append(self.records[p]["sample"], self.records[p]["score"]) for p in points
+        )
+        return first.shape == second.shape and np.allclose(first, second, rtol=0, atol=1e-6)
 
     @property
     def equalities(self) -> list[str]:
@@ -125,7 +157,7 @@ class Grid(Batch):
         shared = self._shared
         return Finding(
             "Ablation",
-            " ".join([self.sentence, *self.equalities]),
+            " ".join([self.sentence, *self.equalities, *self.scorer.warnings]),
             {
                 "Embedding and selection": [title(cell.values) for cell in cells],
                 self.scorer.objective.title: [cell.score for cell in cells],
@@ -171,7 +203,11 @@ class Grid(Batch):
         layout = mds(result.distances[np.ix_(rows, rows)])
         shown = spread(range(len(result.names)), MOST_SPECTRA)
         spectra = [result.spectra[row] for row in shown]
+        scored = [result]
+        if self.scorer.name == "identifiability":
+            scored.append(self.scorer.compare_halves(settings, progress))
         return record | {
+            "sample": np.concatenate([each.distances[:_MOST_CHECKED].ravel() for each in scored]),
             "mapped": indices[rows],
             "coordinates": layout.coordinates,
             "stress": np.array(layout.stress),

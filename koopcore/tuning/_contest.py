@@ -9,34 +9,43 @@ from typing import Any
 import numpy as np
 
 from koopcore._errors import KoopscopeError
-from koopcore._methods import METHODS
+from koopcore._methods import METHODS, applicable, defaults
 from koopcore._runtime._cache import Cache
 from koopcore._runtime._resources import require_memory
+from koopcore._settings import SETTINGS
 from koopcore._stages import settle
 from koopcore._types import Progress, Record, Settings
 from koopcore.analysis._finding import Finding
 from koopcore.evidence._halves import with_trials
 from koopcore.simulate._common import observed
+from koopcore.tuning._axes import word
 from koopcore.tuning._batch import Batch, Point, summary
 from koopcore.tuning._pool import split
 from koopcore.tuning._scorer import Scorer
 
 BASELINE = "power-spectrum"
 NOISE_LEVELS = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0)
-_OWN = ("embedding", "selection", "part")  # the choices that make a method what it is
 
 
 def method_settings(scorer: Scorer, chosen: Settings) -> dict[str, dict[str, Any]]:
-    """For each method, the `chosen` settings and its own defaults. Frames are of one length."""
-    shared = {name: value for name, value in split(chosen)[1].items() if name not in _OWN}
-    if frame := shared.get("window") or shared.get("delays"):
-        shared |= {"window": frame, "delays": frame}
+    """The scorer's own method as it stands, and the others with as much of that as suits them.
+
+    All have the same preparation and frames of one length. The others keep the choices that make
+    them what they are, and their own default for whatever `chosen` leaves at the scorer's.
+    """
+    start = {name: chosen.get(name, value) for name, value in scorer.start.items()}
+    usual = defaults(start["method"])
+    own = {name for entry in METHODS.values() for name in entry.defaults if SETTINGS[name].choices}
+    frame = start.get("window") or start["delays"]
+    shared = {n: v for n, v in split(chosen)[1].items() if n not in own and v != usual[n]}
+    shared |= {n: v for n, v in split(start)[1].items() if SETTINGS[n].stage == "prepare"}
+    shared |= {"window": frame, "delays": frame}
     settings = {}
     for method in METHODS:
         settings[method] = {"method": method} | shared
         with contextlib.suppress(KoopscopeError):  # its cell will say so
             settings[method] = settle(scorer.systems, method, shared)[0]
-    return settings
+    return settings | {start["method"]: start}
 
 
 class _Methods(Batch):
@@ -48,6 +57,23 @@ class _Methods(Batch):
 
     def settings(self, point: Point) -> dict[str, Any]:
         return self._settings[point[0]]
+
+    def described(self, method: str) -> str:
+        """The method's frame and rank, and every setting that is not its default."""
+        settings, usual = self._settings[method], defaults(method)
+        return ", ".join(
+            f"{name.replace('_', ' ')} {word(settings[name])}"
+            for name in applicable(method, usual | settings)
+            if name in settings
+            and (name in ("window", "delays", "rank") or settings[name] != usual[name])
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """One for each method that fails or loses systems, and what all of them left out."""
+        problems = {point[0]: cell.problem for point, cell in self.cells.items() if cell.problem}
+        lines = [f"{METHODS[method].title}: {problem}" for method, problem in problems.items()]
+        return lines + self.scorer.warnings
 
     def _seconds(self, point: Point, planned: set[str]) -> float:
         return self._uncached.seconds(self.settings(point), planned)
@@ -88,15 +114,16 @@ class SideBySide(_Methods):
         cells = sorted(self.cells.values(), key=lambda c: (c.score is None, -(c.score or 0.0)))
         return Finding(
             "Methods side by side",
-            self.sentence,
+            " ".join([self.sentence, *self.notes]),
             {
                 "Method": [METHODS[cell.values[0]].title for cell in cells],
+                "Settings": [self.described(cell.values[0]) for cell in cells],
                 self.scorer.objective.title: [cell.score for cell in cells],
                 "Systems lost": [None if cell.score is None else cell.lost for cell in cells],
                 "Seconds": [self.time(cell.values) for cell in cells],
             },
-            "Each method was run once on the same prepared data, without a cache, with the chosen "
-            "settings where they apply and its own defaults elsewhere.",
+            "Each method was run once on the same prepared data, without a cache, with the "
+            "settings in the table and its own defaults elsewhere.",
         )
 
     def _compute(self, point: Point, progress: Progress | None) -> Record:
@@ -139,6 +166,11 @@ class NoiseCurve(_Methods):
             f"{objective.noun}{shared}: {objective.text(score)}{before}."
         )
 
+    @property
+    def legend(self) -> str:
+        named = [(METHODS[method].title, self.described(method)) for method in self.methods]
+        return " ".join(f"{title}: {settings or 'its defaults'}." for title, settings in named)
+
     def curve(self, method: str) -> list[float | None]:
         cells = (self.cells.get((method, level)) for level in NOISE_LEVELS)
         return [cell.score if cell else None for cell in cells]
@@ -148,7 +180,7 @@ class NoiseCurve(_Methods):
         curves = {METHODS[method].title: self.curve(method) for method in self.methods}
         return Finding(
             "Added noise",
-            self.sentence,
+            " ".join([self.sentence, self.legend, *self.notes]),
             {"Noise": list(NOISE_LEVELS), **curves},
             "White Gaussian noise, in proportion to each channel's standard deviation, was added "
             f"before preparation, and each method scored by its {self.scorer.objective.noun}.",

@@ -25,32 +25,19 @@ def from_record(record: Any) -> Sweep | None:
         return None
 
 
+def runs_on(history: Sequence[Any], systems: Sequence[System]) -> list[Sweep]:
+    data = fingerprint(systems) if history else None
+    return [run for run in map(from_record, history) if run and run._data == data]
+
+
 def bearing_on(
     history: Sequence[Any], systems: Sequence[System], settings: Settings
 ) -> list[Sweep]:
     """The runs on these very systems. A robustness map holds only for the settings it surrounds."""
-    data = fingerprint(systems) if history else None
-    runs = (run for run in map(from_record, history) if run and run._data == data)
-    return [run for run in runs if run.best or _same(run._start, settings)]
+    return [run for run in runs_on(history, systems) if run.best or same(run._start, settings)]
 
 
-def tuning_warnings(
-    history: Sequence[Any], systems: Sequence[System], settings: Settings
-) -> list[str]:
-    """A warning if the settings are the best of a run that was scored on these systems' groups."""
-    runs = (run for run in bearing_on(history, systems, settings) if len(run._counted) > 1)
-    if any(
-        OBJECTIVES[run.objective].needs_groups and run.settings and _same(run.settings, settings)
-        for run in runs
-    ):
-        return [
-            "These settings are the best of a sweep on these groups, which flatters scores and "
-            "makes p-values too small. Quote the held-out score, and check the robustness map."
-        ]
-    return []
-
-
-def _same(first: Settings, second: Settings) -> bool:
+def same(first: Settings, second: Settings) -> bool:
     try:
         return resolve(*split(first))[0] == resolve(*split(second))[0]
     except SettingsError:  # a sweep can start from settings that only its cells make possible
@@ -70,10 +57,10 @@ def grid_of(result: Sweep) -> list[tuple[Any, ...]]:
 
 def cells_csv(result: Sweep) -> str:
     rows = (
-        [*cell.values, cell.score, cell.lost, cell is result.best, cell.problem]
+        [*cell.values, cell.score, cell.lost, cell is result.best, cell.problem, cell.p_value]
         for cell in result.cells
     )
-    return _csv((*result.swept, result.objective, "lost", "best", "problem"), rows)
+    return _csv((*result.swept, result.objective, "lost", "best", "problem", "p_value"), rows)
 
 
 def _read(record: Any) -> Sweep:
@@ -89,6 +76,7 @@ def _read(record: Any) -> Sweep:
             _number(cell["score"]),
             _count(cell.get("lost", 0)),
             _typed(cell.get("problem", ""), str),
+            _number(cell.get("p_value")),
         )
         for cell in record["cells"]
     )
@@ -109,7 +97,9 @@ def _read(record: Any) -> Sweep:
         _error=_number(record["held_out_error"]),
         _systems=_count(record["systems"]),
         _data=_typed(record["data"], str),
+        _independent=_typed(record.get("independent", False), bool),
     )
+    _require(all(cell.p_value is None or 0 < cell.p_value <= 1 for cell in cells))
     columns = [set(values) for values in zip(*(cell.values for cell in cells), strict=True)]
     if result._search:
         _require(all(type(value) in (int, float) for values in columns for value in values))

@@ -7,6 +7,7 @@ from koopcore._methods import METHODS, defaults, resolve
 from koopcore._settings import SETTINGS
 from koopcore.analysis._finding import Cell as Entry
 from koopcore.analysis._finding import Finding
+from koopcore.evidence._words import NICHOLS_2002, p_text
 from koopcore.tuning._axes import describe, word
 from koopcore.tuning._objectives import CLOSE, OBJECTIVES, caveat
 from koopcore.tuning._pool import split
@@ -32,6 +33,8 @@ class Cell:
     """The systems that these settings cannot analyse."""
     problem: str = ""
     """Why the cell is impossible, or loses systems."""
+    p_value: float | None = field(default=None, compare=False)
+    """Of the group test at these settings, allowing for the choice among all cells."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,12 @@ class Sweep:
     _systems: int = field(repr=False)
     _data: str = field(repr=False)
     """The fingerprint of all the systems that were given."""
+    _independent: bool = field(default=False, repr=False)
+
+    @property
+    def p_value(self) -> float | None:
+        """Of the group test at the best cell, allowing for the search; None if there is no test."""
+        return self.best.p_value if self.best else None
 
     @property
     def settings(self) -> dict[str, Any] | None:
@@ -101,16 +110,19 @@ class Sweep:
             return f"At {where}, the {objective.noun} is {score}{chance}."
         extreme = "highest" if objective.sign > 0 else "lowest"
         found = f"The {objective.noun} is {extreme}{so_far} at {where} ({score})"
+        tested = ""
+        if self.p_value:
+            tested = f" Allowing for the search, the group test gives p = {p_text(self.p_value)}."
         if self.held_out is not None:
             advice = ", which is the figure to report" if self._complete else ""
             error = f" Its standard error is {objective.text(self._error)}." if self._error else ""
             return (
                 f"{found}; on {self._held} that played no part in the choice, tuning gives "
-                f"{objective.text(self.held_out)}{chance}{advice}.{error}"
+                f"{objective.text(self.held_out)}{chance}{advice}.{error}{tested}"
             )
         if objective.needs_groups:
             return (
-                f"{found}, which is optimistic: there are too few subjects or systems to hold out."
+                f"{found}, which is optimistic, since no subjects or systems were held out.{tested}"
             )
         if reason := caveat(self.objective, self.swept):
             return f"{found}. {reason}"
@@ -162,13 +174,22 @@ class Sweep:
         if self.held_out is not None:
             scheme = "one split" if self._search else "cross-validation"
             method += f" The choice was scored on held-out {self._held}, by {scheme}."
+        if self.p_value:
+            method += (
+                " The group test's p-value allows for the search by the permutation distribution "
+                "of the largest standardised R² of any setting (as in Nichols and Holmes 2002)."
+            )
         return Finding(
             f"{'Tuning' if objective.threshold is None else 'Robustness'} over {names}: "
             f"{objective.noun}",
-            self.sentence,
+            " ".join([self.sentence, *self.warnings[-_MOST_WARNINGS:]]),
             table,
             method,
-            (*([_GUILHOT] if how else []), *([_ROUSSEEUW] if cited else [])),
+            (
+                *([_GUILHOT] if how else []),
+                *([_ROUSSEEUW] if cited else []),
+                *([NICHOLS_2002] if self.p_value else []),
+            ),
         )
 
     @property
@@ -178,6 +199,7 @@ class Sweep:
             {"values": list(cell.values), "score": cell.score}
             | ({"lost": cell.lost} if cell.lost else {})
             | ({"problem": cell.problem} if cell.problem else {})
+            | ({"p_value": cell.p_value} if cell.p_value else {})
             for cell in self.cells
         ]
         return {
@@ -186,6 +208,7 @@ class Sweep:
             "swept": list(self.swept),
             "start": dict(self._start),
             "search": self._search,
+            "independent": self._independent,
             "complete": self._complete,
             "systems": self._systems,
             "data": self._data,

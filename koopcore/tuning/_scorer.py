@@ -19,13 +19,15 @@ from koopcore._spectrum import select
 from koopcore._stages import Job, _common_rate, plan, settle, summarise_all
 from koopcore._system import System
 from koopcore._types import Floats, Ints, Progress, Record, Settings
-from koopcore.evidence import group_test
 from koopcore.evidence._halves import halves
+from koopcore.evidence._matching import distinct
+from koopcore.evidence._permanova import Shuffled
 from koopcore.tuning import _cost as cost
 from koopcore.tuning._labelled import Labels, Mask
 from koopcore.tuning._objectives import OBJECTIVES
 from koopcore.tuning._pool import fingerprint, jobs_for, split, spread, usable
 from koopcore.tuning._predict import prediction_error
+from koopcore.tuning._shuffles import Shuffles
 from koopcore.tuning._timescales import autocorrelation_time
 
 _TIE_BREAK = 1e-7  # how much the silhouette counts where accuracies are equal
@@ -42,6 +44,8 @@ class Measure:
     lost: int
     reason: str
     """Why the first of them was lost."""
+    effects: Floats
+    """The groups' R² under each relabelling, or nothing where there is no test."""
 
     @property
     def score(self) -> float:
@@ -58,7 +62,8 @@ def default_objective(systems: Sequence[System]) -> str:
 class Scorer:
     """The systems are those that the `start` settings can analyse, and are the same for all cells.
 
-    With `folds`, a labelled objective is also scored without each fold's subjects.
+    With `folds`, a labelled objective is also scored without each fold's subjects, and the groups
+    are tested.
     """
 
     def __init__(
@@ -70,23 +75,28 @@ class Scorer:
         folds: int = 0,
         seed: int = 0,
         jobs: int = 1,
+        independent: bool = False,
     ) -> None:
         if not isinstance(name, str) or name not in OBJECTIVES:
             raise unknown("objective", name, OBJECTIVES)
         self.name, self.objective = name, OBJECTIVES[name]
-        self.cache, self._jobs, self._seed = cache, jobs, seed
+        self.cache, self._jobs, self.data = cache, jobs, fingerprint(systems)
         self.start = dict(start) | settle(systems, *split(start))[0]
         self.systems, self.warnings = usable(systems, self.start)
         if self.objective.needs_groups:
             if loose := [system.name for system in self.systems if system.group is None]:
                 self.warnings.append(f"Systems without a group are not scored: {listed(loose)}.")
             self.systems = [system for system in self.systems if system.group is not None]
+            kept, notes = distinct(self.systems, [system.group for system in self.systems])
+            self.systems, self.warnings = [self.systems[i] for i in kept], self.warnings + notes
         self.labels = Labels.of(self.systems)
         self._check()
+        tests = self.objective.needs_groups and folds
+        self.shuffles = Shuffles(self.systems, seed, independent) if tests else None
         chooses = self.objective.needs_groups and self.objective.threshold is None
         self.folds: list[Mask] = self.labels.folds(folds, seed) if chooses and folds else []
         mapped = self.start if name in ("agreement", "prediction") else None
-        self._key = (_version(), name, fingerprint(self.systems), folds, seed, mapped)
+        self._key = (_version(), name, fingerprint(self.systems), folds, seed, independent, mapped)
 
     def chance(self, rows: Mask | slice = slice(None)) -> float | None:
         if self.name == "accuracy":
@@ -105,9 +115,8 @@ class Scorer:
         if (record := self.cache.get(key)) is None:
             record = self._record(settings, progress)
             self.cache.put(key, record)
-        return Measure(
-            record["values"], record["merits"], int(record["lost"]), str(record["reason"])
-        )
+        lost, reason = int(record["lost"]), str(record["reason"])
+        return Measure(record["values"], record["merits"], lost, reason, record["effects"])
 
     def seconds(self, settings: Settings, planned: set[str]) -> float:
         """The work that is left. `planned` collects the fits that earlier cells will have made."""
@@ -145,6 +154,7 @@ class Scorer:
 
     def _record(self, settings: Settings, progress: Progress | None) -> Record:
         merits: list[float] = []
+        effects = np.zeros(0)
         if self.objective.pairs == 0:
             rows, found, reasons = self._judge_fits(settings, progress)
         elif self.name == "identifiability":
@@ -152,10 +162,17 @@ class Scorer:
         else:
             result = self.compare(settings, progress)
             rows, reasons = np.array(result.indices), list(result.skipped)
-            if self.objective.threshold is not None:
-                found = np.full(len(self.systems), self._conclude(result, progress))
+            if self.name == "agreement":
+                found = np.full(len(self.systems), self._agreement(result, progress))
+            elif self.name == "group-test":
+                effects = self._effects(result, progress)
+                assert self.shuffles
+                p_value = Shuffled.of(effects, self.shuffles.design).p_value
+                found = np.full(len(self.systems), p_value)
             else:
                 found, merits = self._against_labels(result.distances, rows, reasons)
+                with contextlib.suppress(KoopscopeError):
+                    effects = self._effects(result, progress)
         values = found
         if len(found) < len(self.systems):
             values = np.full(len(self.systems), self.objective.worst)
@@ -165,6 +182,7 @@ class Scorer:
             "merits": np.array(merits or [self.objective.sign * values.mean()]),
             "lost": np.array(len(self.systems) - len(rows)),
             "reason": np.array(reasons[0] if reasons else " "),
+            "effects": effects,
         }
 
     def _against_labels(
@@ -185,12 +203,19 @@ class Scorer:
             found.append(values)
         return found[0], merits
 
-    def _conclude(self, result: Comparison, progress: Progress | None) -> float:
-        if self.name == "group-test":
-            test = group_test(result, seed=self._seed)
-            if not self.objective.holds(test.smallest_p):
-                raise DataError(test.sentence)
-            return test.p_value
+    def _effects(self, result: Comparison, progress: Progress | None) -> Floats:
+        if self.shuffles is None:
+            return np.zeros(0)
+        if refusal := self.shuffles.refusal:
+            raise DataError(refusal)
+
+        def compare(systems: list[System]) -> Comparison:
+            run = Run(self.cache, True, progress, self._jobs)
+            return run.compare(systems, *split(result.settings))
+
+        return self.shuffles.effects(result, compare)
+
+    def _agreement(self, result: Comparison, progress: Progress | None) -> float:
         from scipy.stats import rankdata  # slow to import
 
         both = (result, self.compare(self.start, progress))
@@ -205,15 +230,18 @@ class Scorer:
             raise DataError("Fewer than four systems are left to compare. Shorten the window.")
         return float(np.corrcoef(ranks)[0, 1]) if all(np.ptp(r) for r in ranks) else 0.0
 
-    def _identify(
-        self, settings: Settings, progress: Progress | None
-    ) -> tuple[Ints, Floats, list[str]]:
+    def compare_halves(self, settings: Settings, progress: Progress | None) -> Comparison:
         first, second = self._halves
         run = Run(self.cache, True, progress, self._jobs)
         try:
-            result = run.compare(first, *split(settings), against=second)
+            return run.compare(first, *split(settings), against=second)
         except KoopscopeError as error:
             raise type(error)(f"Cut in half: {error}") from None
+
+    def _identify(
+        self, settings: Settings, progress: Progress | None
+    ) -> tuple[Ints, Floats, list[str]]:
+        result = self.compare_halves(settings, progress)
         columns = {name: column for column, name in enumerate(result.column_names)}
         both = [row for row, name in enumerate(result.names) if name in columns]
         reasons = [f"Cut in half: {reason}" for reason in result.skipped]

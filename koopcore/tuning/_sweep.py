@@ -16,10 +16,9 @@ from koopcore._runtime._parallel import count_jobs
 from koopcore._settings import SETTINGS, check_all
 from koopcore._system import System
 from koopcore._types import Progress, Settings
-from koopcore.evidence._groups import SHUFFLING
+from koopcore.evidence._groups import INDEPENDENT, SHUFFLING
 from koopcore.tuning import _axes as axes
 from koopcore.tuning._labelled import standard_error
-from koopcore.tuning._pool import fingerprint
 from koopcore.tuning._result import Cell, Sweep
 from koopcore.tuning._scorer import Measure, Scorer, default_objective
 from koopcore.tuning._search import NARROWINGS, Span, plan_rounds
@@ -38,6 +37,7 @@ def sweep(
     objective: str | None = None,
     search: bool = False,
     seed: int = 0,
+    independent: bool = False,
     progress: Progress | None = None,
     jobs: int = 1,
     **settings: Any,
@@ -53,6 +53,7 @@ def sweep(
             robustness map, group-test or agreement. By default accuracy, if there are groups.
         search: Search from coarse to fine between each setting's least and greatest value.
         seed: For the choice of held-out subjects, and for the group test.
+        independent: As for `group_test`.
         progress: Called as progress("sweep", done, total), in cells.
         jobs: Processes to use; -1 for one a core.
         **settings: Those that stay fixed.
@@ -62,7 +63,8 @@ def sweep(
     """
     systems, start = gather(systems_or_arrays), starting(method, settings)
     cache = default_cache(keep_memory=True)
-    return Sweeper(systems, vary, start, objective, cache, search, seed, jobs).finish(progress)
+    sweeper = Sweeper(systems, vary, start, objective, cache, search, seed, jobs, independent)
+    return sweeper.finish(progress)
 
 
 def starting(method: str, settings: Settings) -> dict[str, Any]:
@@ -83,11 +85,15 @@ class Sweeper:
         search: bool = False,
         seed: int = 0,
         jobs: int = 1,
+        independent: bool = False,
     ) -> None:
-        self.search, self._data = search, fingerprint(systems)
+        self._independent = INDEPENDENT.check(independent)
+        self.search = search
         name = default_objective(systems) if objective is None else objective
         folds, seed = _SEARCH_FOLDS if search else _FOLDS, SHUFFLING["seed"].check(seed)
-        self.scorer = scorer = Scorer(systems, name, start, cache, folds, seed, count_jobs(jobs))
+        self.scorer = scorer = Scorer(
+            systems, name, start, cache, folds, seed, count_jobs(jobs), self._independent
+        )
         if over is None:
             choose = axes.usual_values if scorer.objective.threshold is None else axes.nearby_values
             names = axes.default_names(scorer.start)
@@ -148,7 +154,8 @@ class Sweeper:
     def result(self) -> Sweep:
         """Of the cells that are finished."""
         scorer, points = self.scorer, self.points
-        cells = {point: self._cell(point) for point in points if point in self._outcomes}
+        p_values = self._p_values()
+        cells = {p: self._cell(p, p_values.get(p)) for p in points if p in self._outcomes}
         eligible = self._eligible(list(cells))
         best, held_out, error, chance = None, None, None, scorer.chance()
 
@@ -181,16 +188,26 @@ class Sweeper:
             else "systems",
             _error=error,
             _systems=len(scorer.systems),
-            _data=self._data,
+            _data=scorer.data,
+            _independent=self._independent,
         )
-        return replace(result, warnings=(*scorer.warnings, *_about_losses(result)))
+        tests = scorer.shuffles.notes if scorer.shuffles and result._counted else []
+        return replace(result, warnings=(*scorer.warnings, *tests, *_about_losses(result)))
 
-    def _cell(self, point: Point) -> Cell:
+    def _p_values(self) -> dict[Point, float]:
+        measures = {p: m for p, m in self._outcomes.items() if isinstance(m, Measure)}
+        effects = {point: m.effects for point, m in measures.items() if m.effects.size}
+        if not effects or self.scorer.shuffles is None:
+            return {}
+        p_values = self.scorer.shuffles.p_values(list(effects.values()))
+        return dict(zip(effects, p_values, strict=True))
+
+    def _cell(self, point: Point, p_value: float | None) -> Cell:
         outcome = self._outcomes[point]
         if isinstance(outcome, str):
             return Cell(point, None, problem=outcome)
         score = round(float(outcome.merits[1]), 6) if self._steering else outcome.score
-        return Cell(point, score, outcome.lost, outcome.reason.strip())
+        return Cell(point, score, outcome.lost, outcome.reason.strip(), p_value)
 
     def _eligible(self, points: Iterable[Point]) -> dict[Point, Measure]:
         """Losing a hard system helps the others too, so a penalty alone could not make it fair."""

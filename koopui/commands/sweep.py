@@ -48,6 +48,11 @@ def parser() -> argparse.ArgumentParser:
     add("--suggest", action="store_true", help="start from the settings that the signals suggest")
     add("--estimate", action="store_true", help="print the expected cost, and stop")
     add("--seed", type=int, default=0, metavar="N", help="for the choice of held-out subjects")
+    add(
+        "--independent",
+        action="store_true",
+        help="a subject's recordings of one group are not clips of one session",
+    )
     common.add_workers(add, cluster=False)
     return parser
 
@@ -71,6 +76,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.search,
         arguments.seed,
         arguments.jobs,
+        arguments.independent,
     )
     print(
         f"{'Up to ' if arguments.search else ''}{sweeper.total:,} cells of "

@@ -1,5 +1,6 @@
 """Figures of the ablations."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,7 +60,12 @@ def cell(record: Record, systems: Sequence[System], palette: Palette, height: in
 def side_by_side(batch: SideBySide) -> go.Figure:
     objective = batch.scorer.objective
     order = [*batch.whole, *(point for point in batch.points if point not in batch.whole)]
-    names = [METHODS[method].title for (method,) in order]
+    names = [
+        "<br>".join(
+            [f"<b>{METHODS[method].title}</b>", *textwrap.wrap(batch.described(method), 44)]
+        )
+        for (method,) in order
+    ]
     cells = [batch.cells.get(point) for point in order]
     times = [batch.time(point) for point in order]
     words = [
@@ -93,9 +99,9 @@ def side_by_side(batch: SideBySide) -> go.Figure:
     longest = max([0.1, *filter(None, times)])
     return figure(
         [scores | _HOVER, clock],
-        400,
+        80 + len(names) * max(36, 18 + 16 * max(name.count("<br>") for name in names)),
         showlegend=False,
-        margin={"l": 150, "t": 24},
+        margin={"l": 280, "t": 24},
         shapes=[level("chance", chance, upright=True)] if chance else [],
         xaxis=_score_axis(objective) | {"domain": [0, 0.62], "range": [lowest, 1.09]},
         xaxis2=axis("Time without the cache (s)", domain=[0.7, 1], range=[0, 1.25 * longest]),

@@ -100,7 +100,7 @@ def by_group(values: dict[str, float], title: str, palette: Palette, height: int
 
 def mode_clouds(found: Differences, palette: Palette) -> go.Figure:
     traces: list[Trace] = []
-    heaviest = max(cloud[2].max() for cloud in found._clouds)
+    heaviest = max(cloud[2].max(initial=0.0) for cloud in found._clouds)
     for group, cloud in zip(map(str, found.groups), found._clouds, strict=True):
         frequency, decay, weight = cloud[:, np.argsort(-cloud[2])[:_MOST_POINTS]]
         marker = {"color": palette.colour(group), "symbol": palette.symbol(group), "opacity": 0.45}
@@ -134,6 +134,11 @@ def mode_clouds(found: Differences, palette: Palette) -> go.Figure:
 def weight_by_frequency(found: Differences, palette: Palette) -> go.Figure:
     extent = _extent(found, 0)
     edges = np.linspace(0, extent[1], 61)
+    bands = [mode.band for mode in found.modes if mode.band]
+    for low, high in bands:  # one bar each, as high as the sentence and the table say
+        margin = extent[1] / 150
+        edges = edges[(edges < low - margin) | (edges > high + margin)]
+    edges = np.union1d(edges, np.ravel(bands))
     traces = [
         _histogram(cloud[0], edges, label(group), palette.colour(group), cloud[2])
         for group, cloud in zip(map(str, found.groups), found._clouds, strict=True)
@@ -143,6 +148,12 @@ def weight_by_frequency(found: Differences, palette: Palette) -> go.Figure:
         HEIGHT,
         showlegend=True,
         barmode="overlay",
+        annotations=[
+            {"x": sum(mode.band) / 2, "y": mode.weight, "text": f"<b>{number}</b>"}
+            | {"showarrow": False, "yanchor": "bottom"}
+            for number, mode in enumerate(found.modes, 1)
+            if mode.band
+        ],
         xaxis=axis(style.frequency_title(found.rate), range=extent),
         yaxis=axis("Mean weight", tickformat=".0%"),
     )
@@ -267,7 +278,7 @@ def _histogram(
         "type": "bar",
         "x": (edges[:-1] + edges[1:]) / 2,
         "y": heights / max(len(values), 1) if weights is None else heights,
-        "width": float(edges[1] - edges[0]),
+        "width": np.diff(edges),
         "name": name,
         "marker": {"color": colour, "opacity": 0.65, "line": {"width": 0}},
     }

@@ -10,7 +10,7 @@ import streamlit as st
 from koopcore._methods import DEFAULT_METHOD, METHODS
 from koopcore._settings import SETTINGS
 from koopcore.tuning._ablation import EMBEDDINGS, MOST_MAPPED, MOST_SPECTRA, SELECTIONS, Grid, title
-from koopcore.tuning._batch import Batch, Point
+from koopcore.tuning._batch import Point
 from koopcore.tuning._contest import BASELINE, NoiseCurve, SideBySide
 from koopcore.tuning._objectives import OBJECTIVES
 from koopcore.tuning._pool import split
@@ -18,7 +18,7 @@ from koopcore.tuning._scorer import Scorer, default_objective
 from koopui import charts, results, widgets
 from koopui.figures import ablation as figures
 from koopui.figures.style import NO_GROUP, Palette
-from koopui.panels import work
+from koopui.panels import history, work
 from koopui.state import Session
 from koopui.text import markdown, shorten
 
@@ -60,7 +60,7 @@ def grid(current: Session) -> None:
     )
     for line in batch.equalities:
         st.info(markdown(line), icon=":material/equal:")
-    _finish(current, task, place)
+    _finish(current, task, place, batch.scorer.warnings)
 
 
 def side_by_side(current: Session) -> None:
@@ -74,10 +74,11 @@ def side_by_side(current: Session) -> None:
     sentence.markdown(markdown(task.work.sentence))
     charts.show(figures.side_by_side(task.work), "methods", "Each method's score and time")
     st.caption(
-        "The quickest run first, so you can stop before the slow ones. Each has your settings "
-        "where they apply, and its own defaults elsewhere. None is tuned."
+        "The quickest run first, so you can stop before the slow ones. Your method has the "
+        "sidebar's settings. The others share its preparation, its frame length and what you have "
+        "changed, but keep their own stages and other defaults."
     )
-    _finish(current, task, place, _problems(task.work))
+    _finish(current, task, place, task.work.notes)
 
 
 def noise(current: Session) -> None:
@@ -104,7 +105,8 @@ def noise(current: Session) -> None:
     sentence.markdown(markdown(task.work.sentence))
     with chart:
         charts.show(figures.noise(task.work), "noise", "Each method's score against added noise")
-    _finish(current, task, place, _problems(task.work))
+        st.caption(task.work.legend)
+    _finish(current, task, place, task.work.notes)
 
 
 def _toolbar() -> tuple[Any, Any]:
@@ -140,9 +142,8 @@ def _start(current: Session) -> dict[str, Any]:
 
 
 def _chosen(current: Session) -> dict[str, Any]:
-    """With what the user set under other methods, except the length of their frames."""
-    others = {n: value for n, value in current.chosen.items() if n not in ("window", "delays")}
-    return others | _start(current)
+    """With what the user set under other methods."""
+    return current.chosen | _start(current)
 
 
 def _task(
@@ -161,19 +162,11 @@ def _task(
         )
 
 
-def _finish(
-    current: Session, task: work.Task[Any], place: Any, notes: list[str] | None = None
-) -> None:
-    results.notes([*(notes or []), *task.work.scorer.warnings])
+def _finish(current: Session, task: work.Task[Any], place: Any, notes: list[str]) -> None:
+    results.notes([*notes, *results.reading_notes(current)])
     if len(task.work.whole) > 1 and not task.running:
         current.remember(task.work._finding)
     work.advance(task, place)
-
-
-def _problems(batch: Batch) -> list[str]:
-    """One for each method that fails or loses systems."""
-    problems = {point[0]: cell.problem for point, cell in batch.cells.items() if cell.problem}
-    return [f"{METHODS[method].title}: {problem}" for method, problem in problems.items()]
 
 
 def _legend(batch: Grid, palette: Palette) -> None:
@@ -213,6 +206,12 @@ def _cell(current: Session, batch: Grid, point: Point, palette: Palette) -> None
             "Apply",
             key=f"apply-{key}",
             type="tertiary",
-            on_click=current.apply,
-            args=split(batch.settings(point)),
+            on_click=_apply,
+            args=(current, batch, point),
         )
+
+
+def _apply(current: Session, batch: Grid, point: Point) -> None:
+    current.apply(*split(batch.settings(point)))
+    if batch.scorer.objective.needs_groups and len(batch.whole) > 1:
+        history.save(current, batch.as_sweep(point), None)

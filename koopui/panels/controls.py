@@ -66,8 +66,8 @@ def _pair(page: Evidence, floor: NoiseFloor | None, resamples: int) -> None:
 def surrogates(page: Evidence) -> None:
     found = page.result(
         "surrogates",
-        page.seed,
-        lambda refit: surrogates_of(refit, page.seed),
+        (page.seed, page.independent),
+        lambda refit: surrogates_of(refit, page.seed, page.independent),
         None if page.quick else "Compare surrogates of all systems",
     )
     if found:

@@ -96,9 +96,8 @@ def tables(analysis: Analysis) -> None:
     for table in dict.fromkeys(name.partition(".")[0] for name in makers):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.text(table.capitalize(), width=100)
-            for kind in ("csv", "npz"):
-                name = f"{table}.{kind}"
-                _button(kind.upper(), partial(makers[name], analysis), name)
+            for name in (name for name in makers if name.startswith(table)):
+                _button(name.partition(".")[2].upper(), partial(makers[name], analysis), name)
 
 
 def script(project: Project, analysis: Analysis) -> None:

@@ -1,15 +1,19 @@
 """What the panels of the Evidence page share."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
 
 from koopcore import Comparison, KoopscopeError
 from koopcore.analysis._finding import Finding
+from koopcore.evidence._design import Design
+from koopcore.evidence._groups import INDEPENDENT
 from koopcore.evidence._refit import Refit
-from koopui import results
+from koopcore.tuning._tuned import Tuned
+from koopui import results, widgets
 from koopui.figures.style import Palette
 from koopui.state import Session
 from koopui.text import markdown
@@ -34,6 +38,24 @@ class Evidence:
         return Refit(self.current.dataset.systems, self.comparison)
 
     @property
+    def independent(self) -> bool:
+        return self.current.dataset.independent
+
+    @property
+    def shuffling(self) -> dict[str, Any]:
+        """The keywords that all tests of the groups take."""
+        return {
+            "permutations": self.permutations,
+            "seed": self.seed,
+            "independent": self.independent,
+        }
+
+    @property
+    def tuned(self) -> Tuned:
+        dataset = self.current.dataset
+        return Tuned.of(dataset.history, dataset.systems, self.comparison.settings)
+
+    @property
     def groups(self) -> list[str]:
         return sorted({g for g in self.comparison.groups if g is not None}, key=self.palette.rank)
 
@@ -50,7 +72,7 @@ class Evidence:
     def result(
         self,
         name: str,
-        arguments: Hashable,
+        arguments: object,
         compute: Callable[[Refit], T],
         button: str | None = None,
     ) -> T | None:
@@ -60,7 +82,7 @@ class Evidence:
         """
         if st.session_state.get("evidence", (None,))[0] != self.current.key:
             st.session_state["evidence"] = self.current.key, {}
-        kept: dict[str, tuple[Hashable, Any]] = st.session_state["evidence"][1]
+        kept: dict[str, tuple[object, Any]] = st.session_state["evidence"][1]
         if name not in kept or kept[name][0] != arguments:
             place = st.empty()
             if button and not place.button(button, icon=":material/play_arrow:", type="primary"):
@@ -75,6 +97,17 @@ class Evidence:
             place.empty()
         found: T = kept[name][1]
         return found
+
+
+def independence(current: Session) -> bool:
+    """Whether repeats are stated to be independent. It is asked only where there are some."""
+    dataset = current.dataset
+    groups, subjects = ([getattr(s, n) for s in dataset.systems] for n in ("group", "subject"))
+    if len(set(groups) - {None}) > 1 and Design.read(groups, subjects, len(groups)).repeats:
+        state = partial(setattr, dataset, "independent")
+        bound = widgets.bound("independent", dataset.independent, state)
+        st.checkbox(INDEPENDENT.label, help=INDEPENDENT.help, **bound)
+    return dataset.independent
 
 
 def choose(label: str, options: Sequence[str], first: int, key: str) -> str:

@@ -1,35 +1,41 @@
 """Evidence about groups: whether they differ, in what, and what else goes with them."""
 
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
 from koopcore.analysis._finding import Finding
-from koopcore.evidence import Confounds, GroupTest, confounds, group_test, what_differs
+from koopcore.evidence import Confounds, Differences, GroupTest, confounds, what_differs
+from koopcore.evidence._refit import Refit
 from koopcore.evidence._words import ALPHA
 from koopui import charts, results, shell
 from koopui.figures import evidence as figures
 from koopui.panels import prompts
-from koopui.panels.evidence import Evidence, choose, table
+from koopui.panels.evidence import Evidence, choose, independence, table
 from koopui.text import markdown
 
 
 def test(page: Evidence) -> None:
-    def compute(_: object) -> tuple[GroupTest, Finding]:
+    tuned = page.tuned
+
+    def compute(refit: Refit) -> tuple[GroupTest, Finding]:
         with st.spinner("Shuffling labels"):
-            found = group_test(page.comparison, permutations=page.permutations, seed=page.seed)
+            found = tuned.test(page.comparison, progress=refit.progress, **page.shuffling)
             return found, found._finding
 
     if not _has_groups(page):
         return
-    if (both := page.result("test", (page.permutations, page.seed), compute)) is None:
+    if (both := page.result("test", (page.shuffling, tuned), compute)) is None:
         return
     found, finding = both
     page.current.remember(finding)
     st.markdown(markdown(found.sentence))
     with st.container():
+        independence(page.current)
+        results.notes([warning for warning in found.warnings if warning != found.sentence])
         if suspects := _confounds(page):
-            for confound in suspects.found:
+            for confound in (c for c in suspects.found if c.name not in found._matched):
                 text = markdown(f"{confound.sentence} {confound.advice}")
                 st.warning(text, icon=":material/warning:")
         if warning := _few_files(page):
@@ -47,7 +53,6 @@ def test(page: Evidence) -> None:
             st.caption(f"{found._contrast_sentence} Each cell is R², and a star marks such a pair.")
     elif len(page.groups) > 2:
         left.caption(found._contrast_sentence)
-    results.notes([warning for warning in found.warnings if warning != found.sentence])
     below, rest = st.columns([2, 3], gap="medium") if pairs else (right, st.container())
     with below:
         if spread:
@@ -76,13 +81,16 @@ def differences(page: Evidence) -> None:
         with right:
             others = [group for group in page.groups if group != first]
             second = choose("Second group", others, 0, "differs-second")
-    found = page.result(
-        "differs",
-        (first, second, page.permutations, page.seed),
-        lambda _: what_differs(
-            page.comparison, first, second, permutations=page.permutations, seed=page.seed
-        ),
-    )
+    tuned = page.tuned
+
+    def compute(refit: Refit) -> Differences:
+        options: dict[str, Any] = dict(page.shuffling, progress=refit.progress)
+        found = what_differs(page.comparison, first, second, **options)
+        return (
+            found._after_search(tuned.test(page.comparison, **options).p_value) if tuned else found
+        )
+
+    found = page.result("differs", (first, second, page.shuffling, tuned), compute)
     if found is None:
         return
     finding = found._finding
@@ -91,6 +99,11 @@ def differences(page: Evidence) -> None:
         finding = replace(finding, title=f"{finding.title}: {pair}")
     page.current.remember(finding)
     st.markdown(markdown(found.sentence))
+    with st.container():
+        independence(page.current)
+        results.notes(found.warnings)
+    if not any(cloud.size for cloud in found._clouds):
+        return
     left, right = st.columns(2, gap="medium")
     with left:
         charts.show(figures.mode_clouds(found, page.palette), "clouds", "Both groups' modes")
@@ -98,7 +111,10 @@ def differences(page: Evidence) -> None:
     with right:
         figure = figures.weight_by_frequency(found, page.palette)
         charts.show(figure, "frequencies", "Both groups' weight by frequency")
-        st.caption("Weights sum to 1, so a mode that one group gains takes weight from its others.")
+        st.caption(
+            "A numbered bar holds all the weight of that row. Weights sum to 1, so a mode that "
+            "one group gains takes weight from its others."
+        )
     if found.modes:
         if not found.rate:  # as with tokens, where a period says more than a frequency
             periods = [1 / mode.frequency if mode.frequency else None for mode in found.modes]

@@ -12,7 +12,7 @@ from koopcore.tuning._objectives import OBJECTIVES
 from koopcore.tuning._pool import fingerprint, split
 from koopcore.tuning._record import from_record, grid_of
 from koopcore.tuning._versus import difference
-from koopui import charts
+from koopui import charts, results
 from koopui.figures.sweeps import Chart
 from koopui.state import Session
 from koopui.text import markdown
@@ -61,6 +61,7 @@ def show(current: Session) -> None:
             figure = Chart(run, grid_of(run)).figure(320, scale=scale)
             charts.show(figure, f"history-{side}", "The score at each setting of this run")
             st.caption(markdown(run.sentence))
+            results.notes(run.warnings)
             if run.best:
                 st.button(
                     "Apply its best",

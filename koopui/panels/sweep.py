@@ -18,6 +18,7 @@ from koopcore.tuning._sweep import Sweeper
 from koopui import charts, results, widgets
 from koopui.figures.sweeps import Chart
 from koopui.panels import history, work
+from koopui.panels.evidence import independence
 from koopui.state import Session
 from koopui.text import markdown
 
@@ -71,6 +72,7 @@ def sweep(current: Session) -> None:
             "is held out.",
             **widgets.bound("tune-search", plan.search, partial(setattr, plan, "search")),
         )
+        independent = OBJECTIVES[objective].needs_groups and independence(current)
     # Without the swept settings, so that applying a cell leaves the sweep as it is.
     start = {"method": current.method} | {
         n: v for n, v in current.given().items() if n not in texts
@@ -80,8 +82,16 @@ def sweep(current: Session) -> None:
             over = {name: axes.parse(name, text) for name, text in texts.items()}
             task = work.keep(
                 "sweep",
-                (current.data_key, start, list(over.items()), objective, plan.search),
-                lambda: Sweeper(systems, over, start, objective, results.cache(), plan.search),
+                (current.data_key, start, list(over.items()), objective, plan.search, independent),
+                lambda: Sweeper(
+                    systems,
+                    over,
+                    start,
+                    objective,
+                    results.cache(),
+                    plan.search,
+                    independent=independent,
+                ),
                 tuple(current.values[name] for name in over),
             )
         result, place = _show(current, task, sentence, "Start the sweep")
@@ -104,7 +114,7 @@ def sweep(current: Session) -> None:
                 type="tertiary",
                 on_click="ignore",
             )
-    results.notes(result.warnings)
+    results.notes([*result.warnings, *results.reading_notes(current)])
     work.advance(task, place)
 
 
@@ -122,6 +132,7 @@ def robustness(current: Session) -> None:
             **widgets.bound("tune-conclusion", conclusion, partial(setattr, plan, "conclusion")),
         )
         st.caption(OBJECTIVES[conclusion].summary)
+        independent = OBJECTIVES[conclusion].needs_groups and independence(current)
         st.caption(
             "The map covers what another careful user might have chosen: frames from a quarter to "
             "four times as long as yours, and from half to twice your rank. If you tuned on these "
@@ -132,12 +143,14 @@ def robustness(current: Session) -> None:
         with results.explained():
             task = work.keep(
                 "robustness",
-                (current.key, conclusion),
-                lambda: Sweeper(systems, None, start, conclusion, results.cache()),
+                (current.key, conclusion, independent),
+                lambda: Sweeper(
+                    systems, None, start, conclusion, results.cache(), independent=independent
+                ),
                 tuple(current.values[name] for name in axes.default_names(start)),
             )
         result, place = _show(current, task, sentence, "Start the map")
-    results.notes(result.warnings)
+    results.notes([*result.warnings, *results.reading_notes(current)])
     work.advance(task, place)
 
 

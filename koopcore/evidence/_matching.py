@@ -1,0 +1,214 @@
+"""What a fair test may use: each recording once, and recordings of the same size in all groups.
+
+Fewer samples or channels give a noisier spectrum, and resampling averages noise away. Where such a
+property goes with the groups, they lie apart whatever their dynamics.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import fft
+
+from koopcore._compare import Comparison, Run
+from koopcore._errors import DataError, KoopscopeError, listed
+from koopcore._prepare import SAME_RATE
+from koopcore._runtime._cache import default_cache
+from koopcore._system import System
+from koopcore._types import Floats, Ints, Progress
+from koopcore.evidence import _permanova as permanova
+from koopcore.evidence._design import Design
+from koopcore.evidence._halves import by_condition, with_trials
+
+_TOLERANCES = {
+    "trial length": 0.1,
+    "channel count": 0.0,
+    "trial count": 0.1,
+    "sampling rate": SAME_RATE,
+    "recordings a subject": 0.5,
+}
+"""Group means that differ by a smaller share than this do no harm."""
+
+_LARGE_SHARE = 0.5  # of the variance in ranks, which counts even where a test cannot
+_SUSPECT = 0.2  # the p up to which a property is matched: needless matching costs only some power
+_PASS_BAND = 0.8  # of half the sampling rate: what a device's anti-alias filter leaves alone
+_ROUNDED = 1e-4  # the relative error of a copy that went through a text file
+_PROBES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Fair:
+    """The comparison on which groups are tested, and its design."""
+
+    comparison: Comparison
+    design: Design
+    notes: tuple[str, ...] = ()
+    matched: tuple[str, ...] = ()
+    """The properties in which the recordings were made alike."""
+
+    @classmethod
+    def of(cls, comparison: Comparison, design: Design, progress: Progress | None = None) -> "Fair":
+        if len(comparison._systems) != len(comparison.distances):
+            return cls(comparison, design)
+        systems = [comparison._systems[row] for row in design.rows]
+        kept, notes = distinct(systems, design.groups.tolist())
+        design = design.keep(kept)
+        versions, names = matched([systems[index] for index in kept], design)
+        if not versions:
+            return cls(comparison, design, tuple(notes))
+        design, settings = replace(design, rows=np.arange(len(kept))), dict(comparison.settings)
+        method, found, failures = settings.pop("method"), [], []
+        for version in versions:
+            try:
+                run = Run(default_cache(), progress=progress)
+                found.append(run.compare(version, method, settings))
+            except KoopscopeError as error:
+                failures.append(error)
+        if not found:
+            raise DataError(
+                f"The groups differ in {' and '.join(names)}, so only matched recordings can be "
+                f"tested, and those cannot be analysed. {failures[0]}"
+            )
+        closest = min(found, key=lambda each: permanova.effect(each.distances, design))
+        return cls(closest, design, (*notes, about_matching(names)), tuple(names))
+
+
+def about_matching(names: Sequence[str]) -> str:
+    return (
+        f"The groups differ in {' and '.join(names)}, so they were tested on recordings that were "
+        "matched in that. Other distances and scores are of the whole recordings."
+    )
+
+
+def distinct(systems: Sequence[System], groups: Sequence[object]) -> tuple[Ints, list[str]]:
+    """The positions of the systems that repeat no earlier one of their group, and a note.
+
+    A copy may have another unit or offset, and may have been rounded.
+    """
+    alike: dict[object, list[int]] = {}
+    for index, (system, group) in enumerate(zip(systems, groups, strict=True)):
+        alike.setdefault((group, system._samples.shape), []).append(index)
+    copies = {}
+    for members in alike.values():
+        arrays = [systems[index]._samples for index in members]
+        steps, channels = (max(1, size // _PROBES) for size in arrays[0].shape)
+        probes = np.array([_pattern(array[::steps, ::channels]) for array in arrays])
+        gaps = np.square(probes).sum(axis=1, keepdims=True) - probes @ probes.T
+        for later, row in enumerate(gaps):
+            for earlier in np.flatnonzero(row[:later] <= _ROUNDED**2):
+                if np.linalg.norm(_pattern(arrays[later]) - _pattern(arrays[earlier])) <= _ROUNDED:
+                    copies[members[later]] = systems[members[earlier]].name
+                    break
+    pairs = [f"{systems[index].name} (of {name})" for index, name in copies.items()]
+    notes = [f"Copies are no new evidence, and were left out: {listed(pairs)}."] if pairs else []
+    return np.setdiff1d(np.arange(len(systems)), list(copies)), notes
+
+
+def _pattern(samples: Floats) -> Floats:
+    values = samples.astype(np.float64) / (np.abs(samples).max() or 1.0)
+    values = (values - values.mean(axis=0)).ravel()
+    return np.asarray(values / (np.linalg.norm(values) or 1.0))
+
+
+def matched(systems: Sequence[System], design: Design) -> tuple[list[list[System]], list[str]]:
+    """Versions of the systems that are alike in all groups, and the properties that were not.
+
+    There is none if nothing needs matching, and two if the rates do. The data cannot say whether
+    a slower device has the same noise in each sample or in each hertz, so the groups must differ
+    under both: the version in which they differ least is the one to test.
+    """
+    versions, names = [list(systems)], []
+    rates = np.array([system.rate or 0.0 for system in systems])
+    if rates.all() and goes_with("sampling rate", rates, design, _SUSPECT):
+        rng, lowest = np.random.default_rng(0), float(rates.min())
+        versions = [
+            [_at_rate(system, lowest, rng) for system in systems],
+            [_at_rate(system, _PASS_BAND * lowest, None) for system in systems],
+        ]
+        names.append("sampling rate")
+    cut = [_cut(version, design) for version in versions]
+    names += cut[0][1]
+    return [version for version, _ in cut] if names else [], names
+
+
+def goes_with(name: str, values: Floats, design: Design, level: float) -> bool:
+    """Whether the groups' means differ by enough to matter, and by more than chance."""
+    means = np.bincount(design.groups, values) / np.bincount(design.groups)
+    if means.max() <= (1 + _TOLERANCES[name] + 1e-9) * means.min():
+        return False
+    from scipy.stats import rankdata  # slow to import
+
+    ranks = rankdata(values) - (len(values) + 1) / 2
+    test = permanova.location(np.outer(ranks, ranks / (ranks @ ranks)), design, 999, 0)
+    return test.p_value <= level or test.observed >= _LARGE_SHARE
+
+
+def _at_rate(system: System, rate: float, rng: np.random.Generator | None) -> System:
+    """Without `rng`, what lies above half the new rate is removed. With it, that is kept as noise.
+
+    At a whole ratio this picks samples, as a slower device would. At any other, the power that
+    cannot be folded evenly comes back as white noise.
+    """
+    ratio = (system.rate or rate) / rate
+    whole = int(ratio * (1 + SAME_RATE)) if rng else 1
+    trials = []
+    for trial in system.trials:
+        if ratio > whole * (1 + SAME_RATE):
+            terms = fft.dct(trial.astype(np.float64), axis=0, norm="forward")
+            size = max(1, round(len(trial) * whole / ratio))
+            trial = fft.idct(terms[:size], axis=0, norm="forward")
+            if rng:
+                terms[:size] = 0.0
+                trial += rng.permutation(fft.idct(terms, axis=0, norm="forward"))[:size]
+        trials.append(trial[::whole])
+    return with_trials(system, trials, list(system.conditions or ()) or None).replace(rate=rate)
+
+
+def _cut(systems: list[System], design: Design) -> tuple[list[System], list[str]]:
+    """With the same trial lengths, trial counts and channel counts in every group."""
+    names = []
+
+    def level(name: str, given: Sequence[float]) -> Floats:
+        """Each value, lowered to the least that any group has at the same quantile."""
+        values = np.array(given, dtype=np.float64)
+        if not goes_with(name, values, design, _SUSPECT):
+            return values
+        names.append(name)
+        members = [np.flatnonzero(design.groups == group) for group in range(len(design.names))]
+        lowered = values.copy()
+        for own in members:
+            places = (np.argsort(np.argsort(values[own], kind="stable")) + 0.5) / len(own)
+            ends = [np.quantile(values[m], places, method="inverted_cdf") for m in members]
+            lowered[own] = np.min(ends, axis=0)
+        return lowered
+
+    lengths = [np.mean(system._lengths) / (system.rate or 1.0) for system in systems]
+    if not all(system.rate for system in systems):
+        lengths = [np.mean(system._lengths) for system in systems]
+    shares = level("trial length", lengths) / lengths
+    pieces = [_pieces(system, share) for system, share in zip(systems, shares, strict=True)]
+    counts = level("trial count", list(map(len, pieces)))
+    if len(names) == 2 and len({len(system._lengths) for system in systems}) == 1:
+        names.pop()  # the counts differ only because long trials give several pieces
+    widths = level("channel count", [len(system.channels) for system in systems])
+    if not names:
+        return systems, names
+    shared, cut = set.intersection(*(set(system.channels) for system in systems)), []
+    for system, own, count, width in zip(systems, pieces, counts, widths, strict=True):
+        own, trials, labels = own[: int(count)], system.trials, system.conditions
+        order = np.argsort([name not in shared for name in system.channels], kind="stable")
+        columns = np.sort(order[: int(width)])
+        data = [trials[trial][span, columns] for trial, span in own]
+        conditions = [labels[trial] for trial, _ in own] if labels else None
+        cut.append(with_trials(system, data, conditions, [system.channels[c] for c in columns]))
+    return cut, names
+
+
+def _pieces(system: System, share: float) -> list[tuple[int, slice]]:
+    """Stretches of this share of each trial: the trials' starts first, and conditions in turn."""
+    pieces = []
+    for members in by_condition(system).values():
+        for turn, trial in enumerate(members):
+            size = max(1, round(share * system._lengths[trial]))
+            pieces += [(k, turn, trial, size) for k in range(system._lengths[trial] // size)]
+    return [(trial, slice(k * size, (k + 1) * size)) for k, _, trial, size in sorted(pieces)]

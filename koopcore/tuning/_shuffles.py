@@ -1,0 +1,75 @@
+"""The group test in every cell of a sweep, under one set of relabellings."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from koopcore._compare import Comparison
+from koopcore._errors import KoopscopeError
+from koopcore._system import System
+from koopcore._types import Floats
+from koopcore.evidence import _permanova as permanova
+from koopcore.evidence._design import Design
+from koopcore.evidence._groups import SHUFFLING
+from koopcore.evidence._matching import about_matching, matched
+from koopcore.evidence._words import ALPHA, too_few
+
+
+class Shuffles:
+    """Of systems that all have a group, and none of which is a copy."""
+
+    def __init__(self, systems: Sequence[System], seed: int, independent: bool) -> None:
+        groups, subjects = [s.group for s in systems], [s.subject for s in systems]
+        self.design = Design.read(groups, subjects, len(systems), independent)
+        self._systems, self._seed = systems, seed
+
+    @property
+    def refusal(self) -> str | None:
+        """Why there is no test, if there is none."""
+        least = self.design.least_p
+        return too_few(self.design, least) if least > ALPHA else None
+
+    @property
+    def notes(self) -> list[str]:
+        if self.refusal:
+            return [self.refusal]
+        return [about_matching(names)] if (names := self._matched[1]) else []
+
+    def effects(self, whole: Comparison, compare: Callable[[list[System]], Comparison]) -> Floats:
+        """R² under each labelling, the given one first, on the recordings that `group_test` takes.
+
+        Raises KoopscopeError if the settings are impossible for the matched recordings.
+        """
+        found, failures = [], []
+        for version in self._matched[0]:
+            try:
+                found.append(self._effects(compare(version)))
+            except KoopscopeError as error:
+                failures.append(error.about("Once matched between the groups"))
+        if failures and not found:
+            raise failures[0]
+        return min(found, key=lambda effects: effects[0]) if found else self._effects(whole)
+
+    def p_values(self, effects: Sequence[Floats]) -> list[float]:
+        """Each cell's standardised R², against the largest of any cell under each relabelling.
+
+        That is the method of Westfall and Young, and it holds however a cell is then chosen.
+        """
+        scores = np.array(effects)
+        scores -= scores.mean(axis=1, keepdims=True)
+        scores /= np.maximum(scores.std(axis=1, keepdims=True), 1e-6)
+        reached = np.mean(scores.max(axis=0) >= scores[:, :1] - 1e-8, axis=1)
+        return list(np.maximum(reached, self.design.least_p).tolist())
+
+    def _effects(self, comparison: Comparison) -> Floats:
+        """A system that the cell loses lies at the centre, so the relabellings stay the same."""
+        rows, products = np.array(comparison.indices), np.zeros((len(self._systems),) * 2)
+        products[np.ix_(rows, rows)] = permanova.centred(comparison.distances.copy())[0]
+        permutations = SHUFFLING["permutations"].default
+        found = permanova.location(products, self.design, permutations, self._seed)
+        return np.append(found.observed, found.null)
+
+    @cached_property
+    def _matched(self) -> tuple[list[list[System]], list[str]]:
+        return matched(self._systems, self.design)

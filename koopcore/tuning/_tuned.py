@@ -1,0 +1,79 @@
+"""The group test for settings that a sweep chose on the same labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from koopcore._compare import Comparison
+from koopcore._methods import defaults
+from koopcore._system import System
+from koopcore._types import Settings
+from koopcore.evidence import GroupTest, group_test
+from koopcore.tuning._objectives import OBJECTIVES
+from koopcore.tuning._record import runs_on, same
+from koopcore.tuning._result import Cell, Sweep
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """How some settings came from the sweeps of these systems. False if they came from none."""
+
+    choices: tuple[tuple[Sweep, Cell], ...] = ()
+    searches: int = 0
+    """The sweeps that the user could choose among."""
+
+    @classmethod
+    def of(cls, history: Sequence[Any], systems: Sequence[System], settings: Settings) -> "Tuned":
+        runs = [
+            (run, _chosen(run, settings))
+            for run in runs_on(history, systems)
+            if OBJECTIVES[run.objective].needs_groups and len(run._counted) > 1
+        ]
+        # A robustness map chooses nothing, unless one of its cells was applied.
+        runs = [(run, cell) for run, cell in runs if cell or run.best]
+        tried = {_tried(run) for run, _ in runs}
+        widest = [own for own in tried if not any(own < other for other in tried)]
+        choices = [(run, cell) for run, cell in runs if cell]
+        choices = [pair for pair in choices if _tried(pair[0]) in widest] or choices
+        return cls(tuple(choices), len(widest))
+
+    def __bool__(self) -> bool:
+        return bool(self.choices)
+
+    @property
+    def warnings(self) -> list[str]:
+        best = any(cell is run.best for run, cell in self.choices)
+        return [
+            f"These settings are {'the best' if best else 'a cell'} of a sweep on these groups, "
+            "which flatters their scores. Quote the held-out score, and the p-value of the group "
+            "test, which allows for the tuning."
+        ] * bool(self)
+
+    def test(self, comparison: Comparison, **options: Any) -> GroupTest:
+        """With the sweep's own p where that applies, and else by Bonferroni over its cells."""
+        options.setdefault("independent", any(run._independent for run, _ in self.choices))
+        test = group_test(comparison, **options)
+        p_values = [
+            cell.p_value
+            if cell.p_value
+            and run._independent == options["independent"]
+            and same(run._settings_of(cell), comparison.settings)
+            else test.p_value * len(run.cells)
+            for run, cell in self.choices
+        ]
+        return test._after_search(min(1.0, self.searches * min(p_values))) if self else test
+
+
+def _chosen(run: Sweep, settings: Settings) -> Cell | None:
+    """The cell whose values the settings have, unless they had them before the sweep."""
+    values = tuple(settings.get(name) for name in run.swept)
+    cell = next((cell for cell in run.cells if cell.values == values), None)
+    if cell is None or run._start["method"] != settings["method"]:
+        return None
+    moved = values != tuple(run._start.get(name) for name in run.swept)
+    return cell if moved or (cell is run.best and same(run._start, settings)) else None
+
+
+def _tried(run: Sweep) -> frozenset[object]:
+    usual = defaults(run._start["method"])
+    return frozenset(frozenset((usual | run._settings_of(cell)).items()) for cell in run.cells)
