@@ -59,7 +59,7 @@ class Order:
             return steps > 3 and self.seen(usual) < SLIGHT and self.sure(axis) > 3 * SLIGHT
         few = steps <= 32 and length >= 10 * steps
         clear = self.beats(axis, usual) and self.sure(axis) > 2 * SLIGHT
-        return clear and self.sure(usual) < (1 if few else SLIGHT)
+        return clear and self.seen(usual) < (0.8 if few else 2 * SLIGHT)
 
     def is_film(self) -> bool:
         """Whether it is smooth along every axis, as frames of a field are and trials are not."""

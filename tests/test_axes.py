@@ -97,10 +97,11 @@ def test_a_film_has_a_channel_for_each_point(save):
         (ATOMS, [ATOMS.reshape(400, -1)]),
         (ATOMS, ATOMS.transpose(1, 0, 2)),
         (film(110, 30, 40), [SNAPSHOTS]),
-        (np.stack([film(110, 30, 40)] * 2), [SNAPSHOTS] * 2),
+        (film(110, 30, 40) * noise(5, 1, 1, 1), SNAPSHOTS * noise(5, 1, 1, 1)[:, 0]),
         (noise(64, 2000), [noise(64, 2000).T]),
+        (noise(5, 20, 768), noise(5, 20, 768)),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_the_values_leave_open_is_asked(save, stored, meant):
     assert any(np.array_equal(answer, meant) for answer in answers(save(stored)))

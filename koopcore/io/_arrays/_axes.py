@@ -120,8 +120,10 @@ def _time_axes(found: Order, orders: list[str], usual: int, clues: Clues) -> lis
         plain = [a for a in plain if not any(found.beats(other, a) for other in plain)]
         return _odd_one_out(found, plain) or [usual]
     [axis, *more] = rivals
-    too_short = steps <= 32 and shape[axis] >= (10 if len(shape) == 2 else 30) * steps
-    if not more and (steps < 4 or (too_short and axis > usual and found.sure(usual) < 1)):
+    too_short = axis > usual and steps <= 32 and shape[axis] >= 10 * steps and found.sure(usual) < 1
+    # Without any order along it, a long axis may be the width of a short prompt's hidden states.
+    likely = found.beats(axis, usual) or (found.sure(axis) and steps < 16) or shape[axis] % 64
+    if not more and (steps < 4 or (too_short and likely and (found.sure(axis) or len(shape) == 2))):
         return rivals
     return _odd_one_out(found, [usual, *rivals])
 
@@ -134,7 +136,12 @@ def _is_rival(found: Order, axis: int, usual: int, clues: Clues) -> bool:
         return False
     order, own = found.sure(axis), found.sure(usual)
     counts_trials = len(found.shape) > 2 and axis < usual and not clues.trials_last
-    if counts_trials and own > SLIGHT and found.shape[-1] not in (2, 3) and not _is_field(found):
+    if (
+        counts_trials
+        and own > SLIGHT
+        and found.shape[-1] not in (2, 3)
+        and not _is_field(found, axis)
+    ):
         return False  # epochs of one recording follow one another too
     if length <= steps:
         # Channels often have some order too. They are seldom many, and then come in banks of 32.
@@ -158,8 +165,9 @@ def _odd_one_out(found: Order, axes: list[int]) -> list[int]:
     return axes
 
 
-def _is_field(found: Order) -> bool:
-    return all(found.sure(axis) > SLIGHT for axis, length in enumerate(found.shape) if length > 3)
+def _is_field(found: Order, start: int = 0) -> bool:
+    axes = range(start, len(found.shape))
+    return all(found.sure(axis) > SLIGHT for axis in axes if found.shape[axis] > 3)
 
 
 def _around(found: Order, orders: list[str], time: int, clues: Clues) -> list[str]:
@@ -167,7 +175,7 @@ def _around(found: Order, orders: list[str], time: int, clues: Clues) -> list[st
     recurrent networks and last in MATLAB, unless they vary together as channels do."""
     shape, orders = found.shape, [order for order in orders if order.index("t") == time]
     whole = [order for order in orders if order.count("c") > 1]
-    if whole and _is_field(found) and min(shape) > 3:
+    if whole and _is_field(found, whole[0].count("n")) and min(shape[1:]) > 3:
         return whole[:1]
     if len(shape) == 3 and orders[0][0] == "n" and 1 in shape:
         return orders[:1]
