@@ -1,107 +1,21 @@
 """A set of systems as the user builds it: files, corrections and edited labels."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from koopcore import System
-from koopcore._system import spelled_alike, unique_names
+from koopcore._system import unique_names
 from koopcore.analysis._finding import Finding
 from koopcore.io._corrections import CORRECTIONS
 from koopcore.io._load import read
 from koopcore.io._reading import Reading, Source
-from koopcore.io._shaping import all_one, channel_items, channel_list, reshaped
+from koopcore.io._shaping import all_one, channel_items, channel_list
 from koopcore.io._together import settled
-
-
-@dataclass(eq=False)
-class Part:
-    """One file, sample or simulation."""
-
-    original: Reading
-    """Before the metadata table, the edits and any reshaping."""
-    source: Source | None = None
-    corrections: dict[str, Any] = field(default_factory=dict)
-    edits: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """By a system's unedited name: labels, and "use" for whether it is compared."""
-    whole: list["Row"] = field(default_factory=list)
-    """Its systems as edited, before any are cut or split."""
-    dropped_edits: int = 0
-    """The segments whose own edits were lost when it was last cut anew."""
-    _shaped: tuple[object, Reading] | None = None
-
-    @property
-    def channels(self) -> list[str]:
-        return list(dict.fromkeys(c for system in self.original.systems for c in system.channels))
-
-    def label(self, labelled: Reading) -> None:
-        """Edits come first, so that segments inherit them."""
-        keys = unique_names([system.name for system in labelled.systems])
-        self.whole = _unique(
-            [self._row(*pair) for pair in zip(keys, labelled.systems, strict=True)]
-        )
-
-    def build(self, labelled: Reading, one_subject: bool) -> tuple[Reading, list["Row"]]:
-        """Reshapes what was labelled, and applies the edits to single segments."""
-        whole = self.whole
-        used = [row.system for row in whole if row.use]
-        labels = [(id(s._samples), s.name, s.group, s.subject, s.rate) for s in used]
-        said = (labelled.notes, labelled.warnings, labelled.error)
-        state = (labels, self.corrections, one_subject, said)
-        if self._shaped is None or self._shaped[0] != state:
-            reading = replace(labelled, systems=used)
-            shaped = reshaped(reading, self.corrections, one_subject) if used else reading
-            self._shaped = state, shaped
-        reading, places = self._shaped[1], {row.system.name: i for i, row in enumerate(whole)}
-        rows = [
-            replace(whole[places[system.name]], system=system)
-            if system.name in places
-            else self._row(system.name, system)
-            for system in reading.systems
-        ]
-        rows += [row for row in whole if not row.use]
-        order = {row.key: place for place, row in enumerate(whole)}
-        return reading, sorted(rows, key=lambda row: order.get(row.key, -1))
-
-    def release_segments(self) -> None:
-        """Before a new cut. An edit that all segments share goes to their recording, and the rest
-        are dropped, since they would land on other stretches of time."""
-        self.dropped_edits = 0
-        keys = {row.key for row in self.whole}
-        if not (edits := {k: self.edits.pop(k) for k in list(self.edits) if k not in keys}):
-            return
-        longest_first = sorted(self.whole, key=lambda row: -len(row.system.name))
-        segments: dict[str, list[dict[str, Any]]] = {}
-        for name in self._segments:
-            if row := next((r for r in longest_first if name.startswith(r.system.name)), None):
-                segments.setdefault(row.key, []).append(edits.get(name, {}))
-        for key, own in segments.items():
-            shared = {n: v for n, v in own[0].items() if all((n, v) in e.items() for e in own)}
-            shared.pop("name", None)
-            self.edits[key] = self.edits.get(key, {}) | shared
-            self.dropped_edits += sum(labels != shared for labels in own)
-
-    @property
-    def _segments(self) -> list[str]:
-        names = {row.system.name for row in self.whole}
-        shaped = self._shaped[1].systems if self._shaped else []
-        return [system.name for system in shaped if system.name not in names]
-
-    def _row(self, key: str, system: System) -> "Row":
-        labels = dict(self.edits.get(key, {}))
-        use = labels.pop("use", True)
-        return Row(self, key, system.replace(**labels) if labels else system, use)
-
-
-@dataclass(frozen=True)
-class Row:
-    part: Part
-    key: str
-    system: System
-    use: bool
+from koopui.parts import Part, Row, unique
 
 
 @dataclass(eq=False)
@@ -162,8 +76,7 @@ class Dataset:
     def size(self) -> int:
         """About how many bytes its samples and uploads take."""
         parts = self.parts.values()
-        readings = [*(p.original for p in parts), *(p._shaped[1] for p in parts if p._shaped)]
-        samples = (system._samples for reading in readings for system in reading.systems)
+        samples = (system._samples for part in parts for system in part.held)
         owners = (a.base if isinstance(a.base, np.ndarray) else a for a in samples)
         arrays = {id(array): array.nbytes for array in owners}
         held = (p.source for p in parts if p.source and not isinstance(p.source.content, Path))
@@ -192,14 +105,12 @@ class Dataset:
 
     def correct(self, key: str, corrections: Mapping[str, Any]) -> None:
         part = self.parts[key]
-        if any(corrections.get(n) != part.corrections.get(n) for n in ("cut", "split_channels")):
-            part.release_segments()
         if part.source and _for_readers(corrections) != _for_readers(part.corrections):
-            part.original, part._shaped = read(part.source, corrections), None
+            part.read_as(read(part.source, corrections))
             if corrections.get("rate") != part.corrections.get("rate"):
                 for labels in part.edits.values():
                     labels.pop("rate", None)  # the newer of the two ways to set it wins
-        part.corrections = dict(corrections)
+        part.corrections, part.refusal = dict(corrections), None
         self._changed()
 
     def amend(self, key: str, values: Mapping[str, Any], everywhere: bool = False) -> None:
@@ -222,18 +133,27 @@ class Dataset:
         self._changed()
 
     def edit(self, changes: Iterable[tuple[Row, Mapping[str, Any]]]) -> None:
+        marked: dict[tuple[Part, str], list[Row]] = {}
         for row, labels in changes:
-            row.part.edits.setdefault(row.key, {}).update(labels)
+            row.part.edit(row, labels)
+            if row.is_piece:
+                marked[row.part, row.key] = []
         self._changed()
+        for row in self.rows if marked else ():
+            marked.get((row.part, row.key), []).append(row)
+        if [rows for (part, _), rows in marked.items() if rows and part.generalise(rows)]:
+            self._changed()
 
-    def label(self, columns: Mapping[str, Sequence[str | None]]) -> None:
-        """Set a label, such as "group", of each of the `recordings`."""
-        rows = enumerate(self.recordings)
+    def label(
+        self, columns: Mapping[str, Sequence[str | None]], recordings: Sequence[Row] = ()
+    ) -> None:
+        """Set a label, such as "group", of each of the `recordings`, as a page showed them."""
+        rows = enumerate(recordings or self.recordings)
         self.edit((row, {name: own[i] for name, own in columns.items()}) for i, row in rows)
 
     def restore_labels(self) -> None:
         for part in self.parts.values():
-            part.edits = {}
+            part.edits, part.marks = {}, {}
         self._changed()
 
     def _build(self) -> tuple[dict[str, Reading], list[Row]]:
@@ -248,21 +168,12 @@ class Dataset:
             )
             found = [part.build(own, alone) for part, own in pairs]
             readings = {key: reading for key, (reading, _) in zip(parts, found, strict=True)}
-            built = self._built = readings, _unique([row for _, rows in found for row in rows])
+            built = self._built = readings, unique([row for _, rows in found for row in rows])
         return built
 
     def _changed(self) -> None:
         self._built = None
         self.version += 1
-
-
-def _unique(rows: list[Row]) -> list[Row]:
-    names = unique_names([row.system.name for row in rows])
-    systems = spelled_alike([row.system for row in rows])
-    return [
-        replace(row, system=system if name == system.name else system.replace(name=name))
-        for row, system, name in zip(rows, systems, names, strict=True)
-    ]
 
 
 def _for_readers(corrections: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from koopcore.export._archive import SUFFIX
 from koopcore.export._project import exported_names, read_project
 from koopcore.io._load import doubts, expand_all
 from koopcore.io._reading import Reading, Source
-from koopui.datasets import Dataset, Part
+from koopui.datasets import Dataset
+from koopui.parts import Part
 from koopui.state import PROJECT, Session
 
 

@@ -81,8 +81,8 @@ def test_a_new_cut_keeps_the_edits_that_all_segments_share():
     dataset.amend("mine", {"cut": 60})
     dataset.edit((row, {"group": g}) for row, g in zip(dataset.rows, "xxyz", strict=True))
     dataset.amend("mine", {"cut": 40})
-    assert [system.group for system in dataset.systems] == ["x"] * 3 + [None] * 3
-    assert dataset.parts["mine"].dropped_edits == 2
+    assert [system.group for system in dataset.systems] == ["x", "x", "x", "y", None, "z"]
+    assert dataset.parts["mine"].waiting
 
 
 def test_a_subjects_own_pairs_do_not_flatter_the_groups():

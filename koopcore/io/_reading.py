@@ -61,6 +61,24 @@ class Source:
         return Source(self.name, content, self.companion and self.companion.unpacked())
 
 
+@dataclass(frozen=True)
+class Stretch:
+    """The samples of a recording that a reshaped system holds."""
+
+    recording: str
+    title: str | None
+    """The name of its set of channels, if they were split."""
+    of: System
+    """The recording or the set, mended and not yet cut."""
+    start: int
+    stop: int
+    """Steps of `of`, with its trials end to end."""
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.stop
+
+
 @dataclass
 class Reading:
     """How one file was read. `notes` are facts; `warnings` are guesses and losses."""
@@ -84,6 +102,8 @@ class Reading:
     rate_was_set: bool = False
     subjects: str = "none"
     """The correction of that name. Only files have names that can tell."""
+    stretches: list[Stretch] = field(default_factory=list, repr=False)
+    """Where each system comes from, once it is reshaped."""
 
 
 def common_depth(paths: Sequence[Sequence[str]]) -> int:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,7 +16,7 @@ from koopcore._errors import Choice, DataError, KoopscopeError, listed
 from koopcore._system import System
 from koopcore._types import Settings
 from koopcore.io._filling import LONGEST_FILL, filled, runs
-from koopcore.io._reading import Reading
+from koopcore.io._reading import Reading, Stretch
 
 MOST_SYSTEMS = 20_000
 """That one file may be cut and split into."""
@@ -43,11 +44,19 @@ def reshaped(reading: Reading, corrections: Settings, one_subject: bool = False)
     try:
         if unwanted := corrections.get("drop_channels"):
             systems = [_without(system, unwanted, result) for system in systems]
+        origins: dict[str, tuple[str, str | None]] = {}
         if rule := corrections.get("split_channels"):
-            systems = [part for system in systems for part in _by_channels(system, rule, result)]
+            sets = [
+                (s.name, *own) for s in systems for own in _by_channels(s, rule, result).items()
+            ]
+            systems = [part for _, _, part in sets]
+            origins = {part.name: (recording, title) for recording, title, part in sets}
         systems = _mended(systems, corrections.get("missing", "auto"), result)
+        result.stretches = [
+            Stretch(*origins.get(s.name, (s.name, None)), s, 0, len(s._samples)) for s in systems
+        ]
         if length := corrections.get("cut"):
-            systems = _cut(systems, length, result)
+            systems, result.stretches = _cut(result.stretches, length, result)
     except KoopscopeError as error:
         return replace(reading, systems=[], error=f"{reading.name}: {error}")
     notes, warnings = (list(dict.fromkeys(lines)) for lines in (result.notes, result.warnings))
@@ -121,7 +130,7 @@ def _without(system: System, text: str, reading: Reading) -> System:
     return _with_channels(system, sorted(set(range(len(system.channels))) - set(dropped)))
 
 
-def _by_channels(system: System, rule: str, reading: Reading) -> list[System]:
+def _by_channels(system: System, rule: str, reading: Reading) -> dict[str, System]:
     sets = _channel_sets(system.channels, rule.strip(), reading)
     if not sets:
         raise DataError(f"No channel is in any set. The channels are {listed(system.channels, 8)}.")
@@ -130,8 +139,8 @@ def _by_channels(system: System, rule: str, reading: Reading) -> list[System]:
     if rest := [name for index, name in enumerate(system.channels) if index not in used]:
         reading.notes.append(f"In no set of channels, and left out: {listed(rest, 8)}.")
     reading.notes.append(f"The channels were split into {listed(list(sets), 8)}.")
-    return [
-        _with_channels(
+    return {
+        title: _with_channels(
             system,
             members,
             name=f"{system.name} {title}",
@@ -139,7 +148,7 @@ def _by_channels(system: System, rule: str, reading: Reading) -> list[System]:
             subject=system.subject or system.name,
         )
         for title, members in sets.items()
-    ]
+    }
 
 
 def _channel_sets(channels: Sequence[str], rule: str, reading: Reading) -> dict[str, list[int]]:
@@ -274,10 +283,14 @@ def _stretches(trial: _Trial, kept: NDArray[np.bool_]) -> list[_Trial]:
     return [trial[start:stop] for start, stop in zip(*runs(kept), strict=True) if stop > start + 1]
 
 
-def _cut(systems: list[System], length: float, reading: Reading) -> list[System]:
+def _cut(
+    wholes: list[Stretch], length: float, reading: Reading
+) -> tuple[list[System], list[Stretch]]:
     """Segments of one recording are not independent, so they share a subject."""
     result: list[System] = []
-    for system in systems:
+    stretches: list[Stretch] = []
+    for whole in wholes:
+        system = whole.of
         longest, unit = max(system._lengths), "s" if system.rate else "samples"
         steps = round(min(length * (system.rate or 1.0), longest + 1))
         if steps < 2:
@@ -288,25 +301,27 @@ def _cut(systems: list[System], length: float, reading: Reading) -> list[System]
                 "shorter than one segment."
             )
             result.append(system)
+            stretches.append(whole)
             continue
         count = sum(own // steps for own in system._lengths)
         _require_few(len(result) + count)
-        pieces = (
-            (number, trial[start : start + steps])
-            for number, trial in enumerate(system.trials)
-            for start in range(0, len(trial) - steps + 1, steps)
+        trials = itertools.pairwise(itertools.accumulate(system._lengths, initial=0))
+        starts = (
+            (number, start)
+            for number, (first, end) in enumerate(trials)
+            for start in range(first, end - steps + 1, steps)
         )
-        for index, piece in enumerate(pieces, 1):
+        for index, (number, start) in enumerate(starts, 1):
             name = f"{system.name} part {index:0{len(str(count))}}"
-            result.append(
-                _rebuilt(system, [piece], name=name, subject=system.subject or system.name)
-            )
+            piece = [(number, system._samples[start : start + steps])]
+            result.append(_rebuilt(system, piece, name=name, subject=system.subject or system.name))
+            stretches.append(replace(whole, start=start, stop=start + steps))
         rest = sum(system._lengths) - count * steps
         reading.notes.append(
             f"Cut into {count:,} segments of {steps:,} steps"
             + (f"; {rest:,} steps that fill no segment were left out." if rest else ".")
         )
-    return result
+    return result, stretches
 
 
 def _require_few(count: int) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from koopui.datasets import Dataset, Row
+from koopui.datasets import Dataset
 from koopui.panels import naming
+from koopui.parts import Row
 
 _COLUMNS = {
     "use": st.column_config.CheckboxColumn("Use", width="small"),
@@ -37,18 +38,29 @@ def show(dataset: Dataset) -> None:
         number = editor["number"] + 1 if editor else 0
         table = _table(rows)
         editor = {"dataset": dataset, "version": dataset.version, "table": table, "number": number}
-        editor["key"] = f"labels-{number}"
+        editor |= {"key": f"labels-{number}", "stored": {}}
         st.session_state["editor"] = editor
 
     def store() -> None:
-        edited = st.session_state[editor["key"]]["edited_rows"]
-        dataset.edit((rows[int(index)], _cleaned(cells)) for index, cells in edited.items())
-        # A name that had to be made unique needs a new table to show it.
-        typed = {int(index): cells["name"] for index, cells in edited.items() if "name" in cells}
-        names = [typed.get(index, name) for index, name in enumerate(editor["table"]["name"])]
-        if names == [row.system.name for row in dataset.rows]:
+        # The editor reports all its edits each time. Another tab may have overruled the old ones.
+        edited, stored = st.session_state[editor["key"]]["edited_rows"], editor["stored"]
+        cells = {(int(i), name): value for i, own in edited.items() for name, value in own.items()}
+        shown = _plain(editor["table"])
+        new = {cell: shown.at[cell] for cell in stored} | cells  # an undone edit may be absent
+        dataset.edit(
+            (rows[index], _cleaned({name: value}))
+            for (index, name), value in new.items()
+            if value != stored.get((index, name), shown.at[index, name])
+        )
+        editor["stored"] = cells
+        for cell, value in cells.items():
+            shown.at[cell] = value
+        # Another tab's edits, a name made unique or a new rate need a new table to show them.
+        if shown.equals(_plain(_table(dataset.rows))):
             editor["version"] = dataset.version
 
+    for waiting in dict.fromkeys(filter(None, (part.waiting for part in dataset.parts.values()))):
+        st.warning(waiting)
     with st.container():
         naming.show(dataset)
     st.data_editor(
@@ -84,6 +96,10 @@ def _table(rows: list[Row]) -> pd.DataFrame:
             "channels": [len(system.channels) for system in systems],
         }
     )
+
+
+def _plain(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(object).where(table.notna(), None)
 
 
 def _cleaned(cells: dict[str, Any]) -> dict[str, Any]:

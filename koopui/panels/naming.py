@@ -27,7 +27,12 @@ def offer(current: Session) -> None:
     if labels:
         with place, st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(f"The names suggest {_described(labels)}.", width="stretch")
-            st.button("Use these labels", type="primary", on_click=dataset.label, args=(labels,))
+            st.button(
+                "Use these labels",
+                type="primary",
+                on_click=dataset.label,
+                args=(labels, dataset.recordings),
+            )
             st.button(
                 "No", type="tertiary", on_click=setattr, args=(dataset, "naming_declined", True)
             )
@@ -51,7 +56,13 @@ def show(dataset: Dataset) -> None:
         if chosen:
             labels[role] = joined([found[index] for index in chosen])
     same = all(values == _present(dataset, role) for role, values in labels.items())
-    row.button("Fill in", type="primary", disabled=same, on_click=dataset.label, args=(labels,))
+    row.button(
+        "Fill in",
+        type="primary",
+        disabled=same,
+        on_click=dataset.label,
+        args=(labels, dataset.recordings),
+    )
     if not same:
         st.caption(f"This gives {_described(labels)}.")
 

@@ -7,7 +7,7 @@ from koopcore.io._shaping import channel_items, channel_list
 from koopui import widgets
 from koopui.datasets import Dataset
 from koopui.panels import files
-from koopui.text import count, markdown
+from koopui.text import markdown
 
 _FIELDS = [CORRECTIONS[name] for name in ("missing", "cut", "split_channels")]
 
@@ -21,7 +21,8 @@ def show(dataset: Dataset) -> None:
     gapped = set(dataset.gapped)
     keys.sort(key=lambda key: key not in gapped)
     key = files.choose(dataset, "File", keys, "shaped-file")
-    part, form = dataset.parts[key], f"shape-{id(dataset.parts[key])}-{dataset.version}"
+    part = dataset.parts[key]
+    form = f"shape-{id(part)}-{hash(repr(part.corrections))}"  # outlives another tab's labelling
     dropped = channel_items(part.corrections.get("drop_channels", ""))
     with st.form(form):
         values = widgets.fields(_FIELDS, part.corrections, form, columns=3)
@@ -41,9 +42,6 @@ def show(dataset: Dataset) -> None:
     if one or every:
         dataset.amend(key, values | {setting.name: channel_list(dropped)}, everywhere=every)
         st.rerun()
-    if dropped_edits := sum(own.dropped_edits for own in dataset.parts.values()):
-        st.info(
-            f"The new cut dropped your edits to {count(dropped_edits, 'segment')}. "
-            "Those that all of a recording's segments shared were kept."
-        )
+    for refusal in filter(None, (own.refusal for own in dataset.parts.values())):
+        st.error(markdown(f"{refusal} The cut stays as it was."), icon=":material/error:")
     files.report(readings[key])
