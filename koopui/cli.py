@@ -66,7 +66,12 @@ def _dashboard_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--host",
         metavar="NAME",
-        help="let others connect, under this name or address of the computer; there is no login",
+        help="let others connect, under this name or address; there is no login",
+    )
+    parser.add_argument(
+        "--listen",
+        metavar="ADDRESS",
+        help="the address to listen on, if it is not that of --host; 127.0.0.1 behind a proxy",
     )
     parser.add_argument("--port", type=int, help="by default 8501, or the next one free")
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
@@ -77,6 +82,8 @@ def _dashboard_parser() -> argparse.ArgumentParser:
 def _serve(arguments: argparse.Namespace) -> None:
     from streamlit.web import cli as streamlit
 
+    from koopui import serving
+
     gather_sources(arguments.paths)  # a wrong path fails here, not in the browser
     paths = [str(Path(path).expanduser().absolute()) for path in arguments.paths]
     os.environ[OPEN_VARIABLE] = json.dumps(paths)
@@ -86,13 +93,10 @@ def _serve(arguments: argparse.Namespace) -> None:
     if allowed := [str(folder.expanduser().resolve()) for folder in arguments.allow]:
         os.environ[ALLOW_VARIABLE] = os.pathsep.join(allowed)
     options = ["--server.headless=true"] if arguments.no_browser else []
-    if host := arguments.host:
-        if host in ("0.0.0.0", "::", "*"):
-            raise koopcore.SettingsError(f"--host is {host}. Give the name that others will type.")
-        names = ("server.address", "server.allowedHosts", "browser.serverAddress")
-        options += [f"--{name}={host}" for name in names]
+    options += serving.options(arguments.host, arguments.listen)
     if arguments.port is not None:
         options.append(f"--server.port={arguments.port}")
+    serving.forgo_address_lookups()
     streamlit.main(["run", str(APP_FOLDER / "app.py"), *options], standalone_mode=False)
 
 

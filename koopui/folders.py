@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from koopcore import ReadError
+from koopcore._system import unique_names
 from koopcore.io._reading import Source
 from koopcore.io._sources import _files
 from koopui.paths import ALLOW_VARIABLE
@@ -12,9 +13,11 @@ from koopui.text import natural
 _MOST_LISTED = 2000
 
 
-def allowed() -> list[Path]:
+def allowed() -> dict[Path, str]:
+    """Each with the name that visitors see."""
     places = filter(None, os.environ.get(ALLOW_VARIABLE, "").split(os.pathsep))
-    return [Path(place).expanduser().resolve() for place in places]
+    roots = list(dict.fromkeys(Path(place).expanduser().resolve() for place in places))
+    return dict(zip(roots, unique_names([root.name for root in roots]), strict=True))
 
 
 def choices(root: Path) -> list[str]:
@@ -34,10 +37,17 @@ def choices(root: Path) -> list[str]:
 def sources(root: Path, typed: str) -> list[Source]:
     """The files at a path below `root`. A link that leads out of the allowed folders is left."""
     path = Path(os.path.normpath(root / typed))
-    # Checked as text first, so that nothing outside is even looked at.
-    if not (path.is_relative_to(root) and _inside(path)):
+    # Checked as text first, so that nothing outside is even looked at. No answer tells where
+    # `root` lies.
+    climbs = Path(typed).is_absolute() or ".." in Path(os.path.normpath(typed)).parts
+    if climbs or not (path.is_relative_to(root) and _inside(path)):
         raise ReadError(f"{typed} is outside the folders that this server was allowed to read.")
-    return [s for s in _files(path) if isinstance(s.content, Path) and _inside(s.content)]
+    try:
+        found = _files(path)
+    except (ReadError, OSError) as error:
+        cause = getattr(error, "strerror", None) or str(error).removeprefix(f"{path}: ")
+        raise ReadError(f"{typed}: {cause}") from None
+    return [s for s in found if isinstance(s.content, Path) and _inside(s.content)]
 
 
 def _inside(path: Path) -> bool:

@@ -48,8 +48,11 @@ def take(current: Session, sources: Sequence[Source]) -> None:
         try:
             with source.open() as file:
                 _open(current, source.stem, read_project(file, source.name))
-        except (KoopscopeError, OSError) as error:
+        except KoopscopeError as error:
             current.show_own().add(Reading(source.name, error=str(error)))
+        except OSError as error:  # its own words hold the path on the server
+            cause = f"{source.name}: It cannot be opened ({error.strerror})."
+            current.show_own().add(Reading(source.name, error=cause))
 
 
 def _open(current: Session, name: str, project: Project) -> None:

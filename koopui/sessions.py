@@ -4,6 +4,7 @@ import copy
 import functools
 import json
 import os
+import sys
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,7 +16,7 @@ from koopcore import KoopscopeError
 from koopcore._methods import METHODS
 from koopcore._settings import SETTINGS
 from koopcore.io._load import gather_sources
-from koopui import projects, workspaces
+from koopui import projects, serving, workspaces
 from koopui.paths import OPEN_VARIABLE
 from koopui.samples import SAMPLE_SETS
 from koopui.state import Session
@@ -23,6 +24,7 @@ from koopui.text import markdown
 
 _KEPT = workspaces.Workspaces[Session]()
 _reading = threading.Lock()
+serving.forgo_address_lookups()  # for a server that `streamlit run` started
 
 
 def session(page: str, from_address: bool) -> Session:
@@ -54,7 +56,11 @@ def _first_session() -> Session:
             files = (file for path in map(Path, paths) for file in (path, *path.rglob("*")))
             shared = _opened(tuple(paths), tuple(file.lstat().st_mtime_ns for file in files))
     except (KoopscopeError, OSError) as error:
-        st.toast(markdown(error), duration="infinite")
+        print(f"koopscope: {error}", file=sys.stderr)  # its path is not for visitors
+        message = (
+            "The files that the server was started with cannot be read. Its terminal says why."
+        )
+        st.toast(message, duration="infinite")
         return Session()
     parts = [part for dataset in shared.datasets.values() for part in dataset.parts.values()]
     return copy.deepcopy(shared, {id(one): one for p in parts for one in (p.original, p.source)})

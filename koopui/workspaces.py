@@ -1,7 +1,9 @@
 """Keeps each browser's work on the server, so that a refresh finds it again.
 
-The work is filed under a random token in a cookie. The token is never in the address, so a shared
-link carries no data, and a token that the server did not issue finds nothing.
+The work is filed under a random token, which the browser holds in two halves. One is a cookie, and
+ends when the browser closes. Cookies go to every port of a host, so the other is in local storage,
+which only this server's pages can read. Neither is in the address, so a shared link carries no
+data, and a token that the server did not issue finds nothing.
 """
 
 import secrets
@@ -22,13 +24,23 @@ _KEPT_SECONDS = 24 * 3600
 _SAFE_SECONDS = 3600  # work this recent is kept whatever its size
 _MOST = 1000
 # Set again on leaving, since another tab may have written its own token in the meantime.
-_COOKIE = """
+_WRITE = """
 export default function ({ data }) {
   const secure = location.protocol === "https:" ? "; Secure" : ""
-  const write = () => { document.cookie = `${data}; Path=/; SameSite=Strict${secure}` }
+  const write = () => {
+    try { localStorage.setItem(data.name, data.stored) } catch { return }
+    document.cookie = `${data.name}=${data.cookie}; Path=/; SameSite=Strict${secure}`
+  }
   write()
   addEventListener("pagehide", write)
   return () => removeEventListener("pagehide", write)
+}
+"""
+_READ = """
+export default function ({ data, setStateValue }) {
+  let stored = ""
+  try { stored = localStorage.getItem(data.name) ?? "" } catch {}
+  setStateValue("stored", stored)
 }
 """
 
@@ -73,14 +85,24 @@ class Workspaces(Generic[Work]):
 
 
 def browser_token() -> str | None:
-    return st.context.cookies.get(_cookie_name())
+    """For a browser that has been here, this ends the run, and its answer starts the next."""
+    if not isinstance(cookie := st.context.cookies.get(_name()), str):
+        return None
+    reader = st.components.v2.component("koopscope_token_reader", js=_READ)
+    answer = reader(
+        data={"name": _name()}, key="cookie-reader", height=0, on_stored_change=lambda: None
+    )
+    if answer.stored is None:
+        st.stop()
+    return f"{cookie}{answer.stored}"
 
 
 def mark_browser(token: str, page: str) -> None:
-    writer = st.components.v2.component("koopscope_cookie", js=_COOKIE)
-    writer(data=f"{_cookie_name()}={token}", key=f"cookie-{page}", height=0)
+    writer, half = st.components.v2.component("koopscope_token_writer", js=_WRITE), len(token) // 2
+    data = {"name": _name(), "cookie": token[:half], "stored": token[half:]}
+    writer(data=data, key=f"cookie-{page}", height=0)
 
 
-def _cookie_name() -> str:
+def _name() -> str:
     """Servers on one host share their cookies, whatever their ports."""
     return f"koopscope-{st.get_option('server.port')}"

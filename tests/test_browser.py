@@ -155,6 +155,37 @@ def test_labels_can_be_edited_and_plots_show_them_as_text(page):
     assert set(legend.all_text_contents()) == {"<b>x</b>", "被试 1", "fast", "slow"}
 
 
+def test_two_tabs_share_the_labels_and_neither_undoes_the_other_s(server):
+    def edit(tab, row, group, groups):
+        tab.bring_to_front()
+        grid = tab.locator("[class*=st-key-labels-] .dvn-scroller")
+        grid.dblclick(
+            position={"x": 0.32 * grid.bounding_box()["width"], "y": 50 + 35 * row}, delay=100
+        )
+        tab.locator(".gdg-input").fill(group)
+        tab.keyboard.press("Enter")
+        tab.get_by_text(f"6 systems in {groups} groups").wait_for()
+        browser.settle(tab)
+
+    with browser.open_page() as page:
+        context = page.context.browser.new_context(viewport=page.viewport_size)
+        first, second = context.new_page(), context.new_page()
+        for tab in (first, second):
+            tab.goto(f"{server[0]}/Data")
+            if tab is first:
+                tab.get_by_role("button", name="Try the example CSV files").click()
+            tab.get_by_text(f"6 systems in {2 if tab is first else 3} groups").wait_for()
+            tab.get_by_role("tab", name="Groups and subjects").click()
+            browser.settle(tab)
+            edit(tab, 0, *(("A", 3) if tab is first else ("slow", 2)))
+        edit(first, 1, "slow", 2)  # three, if its "A" came back
+
+        # All that another port on the host is sent, or can read
+        other = context.browser.new_context(storage_state={"cookies": context.cookies()}).new_page()
+        other.goto(f"{server[0]}/Data")
+        other.get_by_text("140 systems").wait_for()
+
+
 def test_the_command_opens_with_the_given_files(tmp_path):
     command = [*browser.COMMAND, *map(str, FILES[:3])]
     elsewhere = browser.serve(command, {"PYTHONPATH": str(browser.ROOT)}, cwd=tmp_path)

@@ -1,13 +1,15 @@
 """What the server keeps for a browser, and which paths it reads for one."""
 
 import json
+import os
+import socket
 
 import numpy as np
 import pytest
 from test_pages import press, run, start, visit, words
 
-from koopcore import ReadError
-from koopui import folders, workspaces
+from koopcore import ReadError, SettingsError
+from koopui import folders, serving, workspaces
 from koopui.paths import ALLOW_VARIABLE, OPEN_VARIABLE
 
 TABLE = "x,y\n" + "".join(f"{i % 7}.5,{i % 5}\n" for i in range(60))
@@ -59,6 +61,38 @@ def test_no_path_leads_out_of_an_allowed_folder(allowed):
         with pytest.raises(ReadError, match="outside the folders"):
             folders.sources(allowed, typed)
     assert folders.choices(allowed) == [".", "rest", "task", "rest/a.csv", "task/b.csv"]
+
+
+def test_a_visitor_is_shown_no_path_on_the_server(allowed, monkeypatch):
+    (allowed / "empty").mkdir()
+    monkeypatch.setenv(ALLOW_VARIABLE, os.pathsep.join([str(allowed), str(allowed / "task")]))
+    monkeypatch.setenv(OPEN_VARIABLE, json.dumps([str(allowed / "gone")]))
+    app = start(data="linear")
+    shown = [words(app.toast)]
+    shown += next(b.options for b in visit(app, "Data").selectbox if "on the server" in b.label)
+    for typed in ("tsak", "empty", "rest/a.csv/x"):
+        with pytest.raises(ReadError, match=f"^{typed}: ") as refusal:
+            folders.sources(allowed, typed)
+        shown.append(str(refusal.value))
+    assert all(text and allowed.parent.name not in text for text in shown)
+    for right_guess in (str(allowed / "task"), "../open/task"):
+        with pytest.raises(ReadError, match="outside the folders"):
+            folders.sources(allowed, right_guess)
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "*", "https://a.example", "a.example:443"])
+def test_a_host_must_be_a_name(host):
+    with pytest.raises(SettingsError, match="Give the name"):
+        serving.options(host, "127.0.0.1")
+
+
+def test_a_public_name_that_is_not_this_computer_s_points_to_listen(monkeypatch):
+    def refuse(self, address):
+        raise OSError("Cannot assign requested address")
+
+    monkeypatch.setattr(socket.socket, "bind", refuse)
+    with pytest.raises(SettingsError, match="add --listen"):
+        serving.options("lecture.example", None)
 
 
 def test_the_data_page_loads_from_an_allowed_folder_only(allowed, monkeypatch):

@@ -49,9 +49,11 @@ def uploader(current: Session, label: str, folder: bool = False) -> None:
     )
 
 
-def _from_server(current: Session, roots: list[Path]) -> None:
+def _from_server(current: Session, roots: dict[Path, str]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        root = st.selectbox("Folder on the server", roots) if len(roots) > 1 else roots[0]
+        root = next(iter(roots))
+        if len(roots) > 1:
+            root = st.selectbox("Folder on the server", roots, format_func=roots.__getitem__)
         typed = st.selectbox(
             markdown(f"Or from {root.name}, without an upload"),
             folders.choices(root),
