@@ -87,6 +87,56 @@ def test_padding_is_cut_by_lengths_or_by_packing(batch):
     assert_holds(record(core, packed), alone)
 
 
+KEEP = torch.tensor(
+    [[int(c) for c in row] for row in ("000111111", "111110000", "111111111", "001111100")]
+)
+
+
+class Masked(nn.Module):
+    def forward(self, x, attention_mask=None, lengths=None, decoder_attention_mask=None):
+        return x
+
+
+def test_padding_on_either_side_is_left_out(batch):
+    alone = [batch[0, 3:], batch[1, :5], batch[2], batch[3, 2:7]]
+    for mask in (KEEP, KEEP.bool().numpy(), KEEP.float().tolist()):
+        assert_holds(record(nn.Identity(), batch, mask=mask), alone)
+    assert_holds(record(Masked(), {"x": batch, "attention_mask": KEEP}), alone)
+    assert_holds(record(Masked(), batch, KEEP), alone)
+    assert_holds(record(Masked(), batch, KEEP.float().log()), alone)  # one that is added to scores
+    assert_holds(record(Masked(), batch.transpose(0, 1), mask=KEEP.T, batch_first=False), alone)
+    assert_holds(record(Masked(), batch, KEEP, mask=torch.ones(4, 9)), batch)
+    holed = [[1, 1, 1, 0, 1, 1, 1, 1, 0], *[[0] * 9] * 3]
+    assert_holds(record(Masked(), batch, mask=holed), [batch[0, :3], batch[0, 4:8]])
+
+
+@pytest.mark.filterwarnings("ignore:.*nested tensors")
+@pytest.mark.parametrize("layer", ["", "layers.0"])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_padded_transformer_gives_the_states_of_each_sequence_alone(layer, side):
+    torch.manual_seed(0)
+    model = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 8, batch_first=True), 1).eval()
+    x, padding = torch.randn(3, 9, 4), torch.arange(9) >= torch.tensor([[5], [7], [3]])
+    padding = padding.flip(1) if side == "left" else padding
+    alone = [model(own[~unused][None])[0] for own, unused in zip(x, padding, strict=True)]
+    assert_holds(record(model, x, None, padding, layer=layer), alone)
+
+
+def test_lengths_among_the_inputs_are_heeded(batch):
+    lengths = [5, 9, 2, 7]
+    alone = [sequence[:n] for sequence, n in zip(batch, lengths, strict=True)]
+    assert_holds(record(Masked(), batch, None, lengths), alone)
+    packed = nn.utils.rnn.pack_padded_sequence(batch, lengths, True, enforce_sorted=False)
+    unpacking = Wrapped(lambda m, x: nn.utils.rnn.pad_packed_sequence(x, batch_first=True))
+    assert_holds(record(unpacking, packed), alone)
+
+
+def test_padding_that_cannot_be_placed_is_asked_for(batch):
+    for inputs in ((batch[:, ::2], KEEP), (batch, KEEP, None, KEEP.flip(1))):
+        with pytest.raises(SettingsError, match=r"attention_mask.*Give mask"):
+            record(Masked(), *inputs)
+
+
 def test_bfloat16_and_labels(batch):
     layer = nn.Linear(3, 5).bfloat16()
     system = record(layer, batch.bfloat16(), name="a", group="b", subject=3, rate=50)
@@ -127,6 +177,10 @@ def test_the_module_is_evaluated_and_left_as_found_even_if_it_fails(batch):
         (lambda m, x: x, {"lengths": [9, 9, 9]}, SettingsError, "4 sequences of 9 steps"),
         (lambda m, x: x, {"lengths": [9, 9, 9, 10]}, SettingsError, "lengths"),
         (lambda m, x: x, {"lengths": 9}, SettingsError, "lengths"),
+        (lambda m, x: x, {"mask": KEEP[:3]}, SettingsError, "4 sequences of 9 steps"),
+        (lambda m, x: x, {"mask": 2 * KEEP}, SettingsError, "mask"),
+        (lambda m, x: x, {"mask": 0 * KEEP}, SettingsError, "no step"),
+        (lambda m, x: x, {"mask": KEEP, "lengths": [9] * 4}, SettingsError, "not both"),
     ],
 )
 def test_mistakes_are_named(batch, forward, options, error, words):

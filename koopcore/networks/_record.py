@@ -8,9 +8,10 @@ import torch
 from torch import nn
 from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
 
-from koopcore._errors import DataError, SettingsError
+from koopcore._errors import DataError
 from koopcore._settings import unknown
 from koopcore._system import UNNAMED, System
+from koopcore.networks._padding import unpadded
 
 _UNEQUAL = "Its calls give different shapes. Choose a layer that is used in one place."
 
@@ -22,6 +23,7 @@ def record(
     batch_first: bool | None = None,
     stepped: bool | None = None,
     lengths: Any = None,
+    mask: Any = None,
     name: str = UNNAMED,
     group: object = None,
     subject: object = None,
@@ -42,6 +44,9 @@ def record(
             True for torch's cells, and for repeated calls that give at most two axes. Other
             calls give sequences, which are joined in time.
         lengths: The steps to keep of each sequence, in a batch that is padded at the end.
+        mask: (batch, time), true or 1 at the steps to keep. A gap within a sequence starts a new
+            trial. Without it or `lengths`, the padding is that which the inputs declare: an
+            `attention_mask`, a `key_padding_mask`, `lengths` or a `PackedSequence`.
         name, group, subject, rate: As for `System`.
 
     Raises:
@@ -59,7 +64,7 @@ def record(
         if stepped is None:
             stepped = _is_stepped(layers[layer], outputs)
         trials = _join_steps(outputs) if stepped else _join(outputs, batch_first)
-        trials = trials if lengths is None else _cut(trials, lengths)
+        trials = unpadded(trials, mask, lengths, _arguments(module, inputs))
     except DataError as error:
         raise error.about(f"The layer {layer}" if layer else "The module") from None
     return System([trial.numpy() for trial in trials], rate, name, group, subject)
@@ -104,6 +109,18 @@ def _are_keywords(module: Any, inputs: Sequence[Any]) -> bool:
     except TypeError:
         return False
     return True
+
+
+def _arguments(module: Any, inputs: Sequence[Any]) -> dict[str, Any]:
+    """The module's inputs by name, with the entries of any dictionary among them."""
+    try:
+        names = list(inspect.signature(module.forward).parameters)
+    except (TypeError, ValueError):  # a compiled module may have no signature
+        names = []
+    named = {names[i] if i < len(names) else str(i): given for i, given in enumerate(inputs)}
+    for given in inputs:
+        named |= {str(key): given[key] for key in given} if isinstance(given, Mapping) else {}
+    return named
 
 
 def _copied(output: Any) -> Any:
@@ -160,17 +177,3 @@ def _join_steps(outputs: list[Any]) -> list[Any]:
     if steps.ndim <= 2:  # no batch
         return [steps.reshape(len(steps), -1)]
     return list(steps.transpose(0, 1).flatten(2))
-
-
-def _cut(trials: list[Any], lengths: Any) -> list[Any]:
-    try:
-        counts = torch.as_tensor(lengths).tolist()
-        fits = all(n == int(n) and 1 <= n <= len(t) for n, t in zip(counts, trials, strict=True))
-    except (TypeError, ValueError, RuntimeError, OverflowError):
-        fits = False
-    if not fits:
-        raise SettingsError(
-            f"lengths does not fit the {len(trials):,} sequences of {len(trials[0]):,} steps. Give "
-            "one whole number of steps for each, and check batch_first."
-        )
-    return [trial[: int(count)] for trial, count in zip(trials, counts, strict=True)]
