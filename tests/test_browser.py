@@ -169,9 +169,11 @@ def test_two_tabs_share_the_labels_and_neither_undoes_the_other_s(server):
 
     with browser.open_page() as page:
         context = page.context.browser.new_context(viewport=page.viewport_size)
+        context.set_default_timeout(120_000)  # the server may be starting cold
         first, second = context.new_page(), context.new_page()
         for tab in (first, second):
-            tab.goto(f"{server[0]}/Data")
+            tab.bring_to_front()  # one in the background is not drawn
+            tab.goto(f"{server[0]}/Data" + "?data=linear" * (tab is first))
             if tab is first:
                 tab.get_by_role("button", name="Try the example CSV files").click()
             tab.get_by_text(f"6 systems in {2 if tab is first else 3} groups").wait_for()
@@ -182,8 +184,11 @@ def test_two_tabs_share_the_labels_and_neither_undoes_the_other_s(server):
 
         # All that another port on the host is sent, or can read
         other = context.browser.new_context(storage_state={"cookies": context.cookies()}).new_page()
-        other.goto(f"{server[0]}/Data")
-        other.get_by_text("140 systems").wait_for()
+        other.goto(f"{server[0]}/Data?data=linear")
+        other.get_by_text("18 systems").wait_for()
+        other.get_by_test_id("stSidebar").get_by_role("combobox").first.click()
+        other.get_by_role("option").first.wait_for()
+        assert other.get_by_role("option", name="Your files").count() == 0
 
 
 def test_the_command_opens_with_the_given_files(tmp_path):

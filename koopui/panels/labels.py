@@ -59,9 +59,9 @@ def show(dataset: Dataset) -> None:
         if shown.equals(_plain(_table(dataset.rows))):
             editor["version"] = dataset.version
 
-    for waiting in dict.fromkeys(filter(None, (part.waiting for part in dataset.parts.values()))):
-        st.warning(waiting)
     with st.container():
+        for waiting in dict.fromkeys(filter(None, (p.waiting for p in dataset.parts.values()))):
+            st.warning(waiting)
         naming.show(dataset)
     st.data_editor(
         editor["table"],
