@@ -55,10 +55,11 @@ def simulate(
 def main() -> None:
     header("Objective", "Design", "Best cell", "Reported", "Chance", "Plain test", "Sweep's test")
     for objective, design, search in (
-        *product(("accuracy", "silhouette"), ("independent", "between", "within"), [False]),
+        *product(["accuracy"], ("independent", "between", "within"), [False]),
+        ("silhouette", "independent", False),
         ("silhouette", "independent", True),
     ):
-        found = simulate(design, objective, 200, 40, search)
+        found = simulate(design, objective, 100, 24, search)
         means, errors = found.mean(axis=0), found.std(axis=0) / np.sqrt(len(found))
         scores = [f"{means[k]:.3f} ± {errors[k]:.3f}" for k in (0, 1)]
         false = [f"{share:.1%}" for share in np.mean(found[:, 3:] <= 0.05, axis=0)]

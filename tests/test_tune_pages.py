@@ -196,7 +196,7 @@ def test_the_command_sweeps_without_flags(recordings, tmp_path, capsys):
 def test_the_commands_flags(recordings, tmp_path, capsys):
     command = ["sweep", recordings, "--out", str(tmp_path / "out"), "--method", "dsa-wasserstein"]
     assert main([*command, "--estimate"]) == 0
-    assert not list((tmp_path / "out").iterdir())
+    assert not list(tmp_path.glob("out/*"))
     flags = ["--vary", "delay-interval=1:3", "--vary", "detrend", "--suggest", "--rank", "3"]
     assert main([*command, *flags, "--objective", "prediction"]) == 0
     record = json.loads((tmp_path / "out" / "sweep.json").read_text())

@@ -76,7 +76,7 @@ class Differences:
     _design: Design = field(repr=False)
 
     def _after_search(self, p_value: float) -> "Differences":
-        """Under tuned settings, no mode is surer than the test that allows for the tuning."""
+        """After a choice of settings or of groups, no mode is surer than a test that covers it."""
         modes = tuple(replace(mode, p_value=max(mode.p_value, p_value)) for mode in self.modes)
         return replace(self, modes=modes)
 
@@ -100,9 +100,9 @@ class Differences:
         change = "decaying" if mode.decay_rate >= 0 else "growing"
         tested = f", p = {p_text(mode.p_value)}" if self.smallest_p <= ALPHA else ""
         return (
-            f"{mode.group} has more weight near {words.number(mode.frequency)} {unit}, {change} at "
-            f"{words.number(abs(mode.decay_rate))} a {per} ({percent(mode.weight)} against "
-            f"{percent(mode.other_weight)}{' at that decay' * (mode.band is None)}{tested})"
+            f"{mode.group} has more weight near {words.number(mode.frequency)} {unit}, {change} in "
+            f"the fit at {words.number(abs(mode.decay_rate))} a {per} ({percent(mode.weight)} "
+            f"against {percent(mode.other_weight)}{' at that decay' * (mode.band is None)}{tested})"
         )
 
     @property
@@ -163,7 +163,9 @@ def what_differs(
     points = np.exp((2j * np.pi * places[0] - places[1]) / (rate or 1.0))
     moves = plane.moves([plane.pooled(points[sides == s], shares[sides == s]) for s in (0, 1)])
 
-    facts = np.concatenate([np.ones(len(s.weights), bool) for s in spectra])
+    facts = np.concatenate(
+        [~np.broadcast_to(getattr(s, "background", False), s.weights.shape) for s in spectra]
+    )
     modes: list[ModeDifference] = []
     smallest = max(design.least_p, 1 / (shuffling[0] + 1))
     if facts.any():

@@ -86,9 +86,9 @@ def differences(page: Evidence) -> None:
     def compute(refit: Refit) -> Differences:
         options: dict[str, Any] = dict(page.shuffling, progress=refit.progress)
         found = what_differs(page.comparison, first, second, **options)
-        return (
-            found._after_search(tuned.test(page.comparison, **options).p_value) if tuned else found
-        )
+        if tuned or len(page.groups) > 2:  # or trying pair after pair would find something
+            return found._after_search(tuned.test(page.comparison, **options).p_value)
+        return found
 
     found = page.result("differs", (first, second, page.shuffling, tuned), compute)
     if found is None:
