@@ -21,7 +21,7 @@ from koopcore.evidence._peaks import Peaks
 from koopcore.evidence._words import ALPHA, p_text, percent, too_few
 
 _MOST_MODES = 6
-_LEAST_SCORE = 0.05  # relative to the first mode's
+_LEAST_SCORE = 0.03  # relative to the first mode's
 _LEAST_EXCESS = 0.05  # of both groups' weight in a band, for the band to tell the difference
 _ROUND_OFF = 1e-9
 
