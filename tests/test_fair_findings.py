@@ -93,7 +93,7 @@ def test_the_report_gives_the_sweeps_p_value_for_tuned_settings(tmp_path):
         -1:
     ]
     report = path.read_text(encoding="utf-8")
-    assert f"p = {found.p_value:.3g}, allowing for the tuning" in report
+    assert f"p = {found.p_value:.3g}), allowing for the tuning" in report
     assert plain.sentence not in report
 
 

@@ -79,7 +79,7 @@ def test_a_sweep_is_run_applied_reported_and_compared():
     assert current.findings == [expected._finding]
 
     shown = words(run(app.switch_page("pages/Evidence.py")).markdown)
-    assert f"p = {expected.p_value:.3g}, allowing for the tuning" in shown
+    assert f"p = {expected.p_value:.3g}), allowing for the tuning" in shown
     run(app.switch_page("pages/Tune.py"))
 
     run(app.selectbox("tune-axis-1").set_value("Nothing"))

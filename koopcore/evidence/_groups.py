@@ -158,7 +158,7 @@ class GroupTest:
             f"{percent(self.effect_size)} of the variation between "
             f"{'matched ' * bool(self._matched)}systems, against "
             f"{percent(float(self._null.mean()))} with shuffled labels "
-            f"(p = {p_text(self.p_value)}{words.SEARCHED * bool(self._searched)})"
+            f"(p = {p_text(self.p_value)}){words.SEARCHED * bool(self._searched)}"
         )
         if self.p_value <= ALPHA:
             return (
