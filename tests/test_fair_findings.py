@@ -1,5 +1,7 @@
 """Equal groups must not seem to differ through their recordings' size, copies or tuned settings."""
 
+from itertools import chain
+
 import numpy as np
 import pytest
 
@@ -65,6 +67,18 @@ def test_a_real_difference_survives_matching():
     assert koopcore.group_test(result).p_value < 0.01
     mode = next(mode for mode in evidence.what_differs(result).modes if mode.group == "b")
     assert mode.frequency == pytest.approx(90 / (2 * np.pi), abs=1)
+
+
+def test_subjects_with_many_recordings_are_tested_on_as_few_as_the_other_groups():
+    rng = np.random.default_rng(0)
+    once, *repeats = (
+        [s.replace(subject=f"{name}{k}") for k, s in enumerate(group(name, rng, count=4, steps=99))]
+        for name in "abbb"
+    )
+    whole, level = (koopcore.compare(list(chain(once, *repeats[:n]))) for n in (3, 1))
+    assert koopcore.group_test(whole).statistic == pytest.approx(
+        koopcore.group_test(level).statistic
+    )
 
 
 def test_copies_count_once_even_if_they_were_rounded_or_rescaled():

@@ -51,8 +51,7 @@ PROPERTIES = {
     ),
     "recordings a subject": _Property(
         _recordings_of_subject,
-        "The group test takes subjects to be interchangeable, which makes it cautious here. "
-        "The same number from each subject gives it more power.",
+        "More recordings measure a subject better. The group test allows for it by keeping fewer.",
         "between subjects",
     ),
 }

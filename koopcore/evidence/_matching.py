@@ -53,6 +53,12 @@ class Fair:
         systems = [comparison._systems[row] for row in design.rows]
         kept, notes = distinct(systems, design.groups.tolist())
         design = design.keep(kept)
+        if len(level := _level_subjects(design)) < len(kept):
+            notes.append(
+                "Some groups have many more recordings of each subject, so each subject's later "
+                f"ones were left out of the test ({len(kept) - len(level):,})."
+            )
+            kept, design = kept[level], design.keep(level)
         versions, names = matched([systems[index] for index in kept], design)
         if not versions:
             return cls(comparison, design, tuple(notes))
@@ -71,6 +77,16 @@ class Fair:
             )
         closest = min(found, key=lambda each: permanova.effect(each.distances, design))
         return cls(closest, design, (*notes, about_matching(names)), tuple(names))
+
+
+def _level_subjects(design: Design) -> Ints:
+    """The systems to keep, so that a group's subjects are not measured better than another's."""
+    sizes = np.bincount(design.groups) / np.bincount(design.labels)
+    uneven = sizes.max() > (1 + _TOLERANCES["recordings a subject"]) * sizes.min()
+    if not uneven or design.kind != "between subjects":
+        return np.arange(len(design.units))
+    turns = np.tril(design.units[:, None] == design.units).sum(axis=1)
+    return np.flatnonzero(turns <= np.ceil(sizes.min()))
 
 
 def about_matching(names: Sequence[str]) -> str:
