@@ -10,11 +10,12 @@ import numpy as np
 
 from koopcore._errors import DataError, KoopscopeError, SettingsError, listed
 from koopcore._methods import DEFAULT_METHOD, METHODS
+from koopcore._plan import plan, settle
 from koopcore._runtime._cache import Cache, default_cache, make_key
 from koopcore._runtime._parallel import Runner, Task, count_jobs, runner
 from koopcore._runtime._resources import one_blas_thread, require_memory
 from koopcore._spectrum import Spectrum, select
-from koopcore._stages import Job, plan, settle, summarise_all
+from koopcore._stages import Job, summarise_all
 from koopcore._system import System, as_system, spelled_alike, unique_names
 from koopcore._types import Floats, Progress, Record, Settings
 
@@ -56,7 +57,7 @@ def spectrum(system_or_array: Any, method: str = DEFAULT_METHOD, **settings: Any
 
     Args:
         system_or_array: A `System`, or anything that `System` accepts as data.
-        method: koopstd-weighted, koopstd, dsa-wasserstein or dsa.
+        method: koopstd-predictive, koopstd-weighted, koopstd, dsa-wasserstein or dsa.
         **settings: window, hop, rank, delays and the others in docs/reference.md.
 
     Raises:
@@ -68,9 +69,10 @@ def spectrum(system_or_array: Any, method: str = DEFAULT_METHOD, **settings: Any
         if not METHODS[method].spectral:
             known = ", ".join(name for name, entry in METHODS.items() if entry.spectral)
             raise SettingsError(f"{method} fits no spectrum. Use it in compare, or choose {known}.")
-        job = Job.at_rate(system, resolved, None)
-        job.check(at_once=1)
-        return job.spectrum(default_cache(), notes)
+        [job], more = plan([system], resolved)
+        if not isinstance(job, Job):
+            raise job
+        return job.spectrum(default_cache(), notes + more)
     except KoopscopeError as error:
         raise error.about(system.name) from None
 
@@ -165,7 +167,7 @@ class Run:
         )
 
     def _fail(self, error: KoopscopeError) -> None:
-        if not self.skip:
+        if error.choices or not self.skip:
             raise error from None
         self.failures.append(error)
 

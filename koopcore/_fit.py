@@ -5,21 +5,21 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg
 
+from koopcore import _predictive as predictive
 from koopcore._embed import Embedding, Frames
 from koopcore._errors import DataError, ResourceError
-from koopcore._numerics._reduce import FLOOR, Moments, Reduction, reduce, working_bytes
-from koopcore._prepare import Signal, welch, without_spare_channels
+from koopcore._numerics._reduce import FLOOR, TIE, Moments, Reduction, cut, reduce, working_bytes
+from koopcore._prepare import Signal, without_spare_channels
 from koopcore._runtime._resources import one_blas_thread
 from koopcore._types import Complexes, Floats, Record, Settings
 
 MOST_DIRECTIONS = 4096
 """Finding the eigenvalues of a larger operator takes many minutes."""
 
-_FOLDED_SHARE = 0.05  # of the power, from which folding is reported
 _EXACT = 1e-12  # a squared error that is round-off
-_TIE = 1e-9  # relative gap between singular values
 _REPEATED = 1e-9  # gap between eigenvalues
 _WORTH_THREADS = 1e10  # operations
 
@@ -30,11 +30,14 @@ class Model:
 
     frames: Frames
     reduction: Reduction
+    singular_values: Floats
+    """Of the frames, within the directions that were fitted."""
     operator: Floats
     eigenvalues: Complexes
     vectors: Complexes
     residuals: Floats
     energies: Floats
+    background: NDArray[np.bool_]
     tied: bool
     """Whether the rank that was asked for falls among equal singular values."""
 
@@ -56,7 +59,7 @@ def plan_fit(lengths: Sequence[int], channels: int, settings: Settings) -> int:
         channels = min(channels, sum(lengths))
     possible = min(pairs // 2, channels * embedding.width)
     count = min(directions(settings) or possible, possible)
-    needed = working_bytes(embedding, channels, sum(counts), len(counts), count + 2)
+    needed = working_bytes(embedding, channels, sum(counts), len(counts), count + _spare(settings))
     if count > MOST_DIRECTIONS:
         name = "dictionary" if settings["selection"] == "residual" else "rank"
         raise ResourceError(
@@ -77,16 +80,19 @@ def fit(signal: Signal, settings: Settings) -> Record:
     with nullcontext() if heavy else one_blas_thread():
         values = without_spare_channels(signal.values) if embedding.linear else signal.values
         model = fit_model(Frames(values, signal.lengths, embedding), settings)
-        notes = [*signal.notes, *_frame_notes(signal, embedding)]
-    singular_values = model.reduction.singular_values
-    if model.tied and singular_values[-1] > (1 - _TIE) * singular_values[0]:
+        turns = _turns(model)
+    notes = [*signal.notes, *_frame_notes(model, turns, settings)]
+    singular_values = model.singular_values
+    if model.tied and singular_values[-1] > (1 - TIE) * singular_values[0]:
         notes.append("The leading singular values are equal, and a rank among them is arbitrary.")
     return {
         "eigenvalues": model.eigenvalues,
+        "turns": turns,
+        "background": model.background,
         "residuals": model.residuals,
         "energies": model.energies,
         "operator": model.operator,
-        "singular_values": singular_values / singular_values[0],
+        "singular_values": singular_values / (singular_values[0] or 1.0),
         "shape": np.array([model.frames.pairs, len(signal.values) * embedding.width]),
         "tied": np.array(model.tied),
         "notes": np.array(notes, dtype=np.str_),
@@ -96,19 +102,56 @@ def fit(signal: Signal, settings: Settings) -> Record:
 def fit_model(frames: Frames, settings: Settings) -> Model:
     # With more directions than half the pairs, the fit follows the frames' order, not the data.
     count = min(directions(settings) or frames.features, frames.pairs // 2)
-    reduction = reduce(frames, count + 2)
+    reduction = reduce(frames, count + _spare(settings))
     if not len(reduction.singular_values):
         raise DataError(
             "No frame holds any signal. Lower the hop, or choose another taper or STFT part."
         )
+    if settings["basis"] == "predictive":
+        return _fit_predictive(frames, reduction, count, settings["ridge"])
     reduction = _without_offset(reduction, frames, count)
-    kept, tied = _cut(reduction.singular_values, count)
+    kept, tied = cut(reduction.singular_values, count)
     reduction = reduction.leading(kept)
-    moments = reduction.moments
+    moments, scales = reduction.moments, reduction.singular_values
     operator = _solve(moments, settings["ridge"])
-    eigenvalues, vectors = (np.asarray(part, np.complex128) for part in np.linalg.eig(operator))
-    residuals, energies = _judge(eigenvalues, vectors, moments, reduction.singular_values)
-    return Model(frames, reduction, operator, eigenvalues, vectors, residuals, energies, tied)
+    eigenvalues, vectors, residuals = _judge(operator, moments)
+    energies = _energies(eigenvalues, vectors, moments.xx, moments.xx * scales / scales[0])
+    none = np.zeros(kept, dtype=bool)
+    return Model(
+        frames, reduction, scales, operator, eigenvalues, vectors, residuals, energies, none, tied
+    )
+
+
+def _fit_predictive(frames: Frames, reduction: Reduction, count: int, ridge: float) -> Model:
+    reduction = reduction.leading(cut(reduction.singular_values, count + predictive.SPARE)[0])
+    found = predictive.directions(frames, reduction, count)
+    moments, operators, modes = found.reduction.moments, [], []
+    for block in found.blocks:
+        own = moments.in_basis(block)
+        operator = _solve(own, 0.0)
+        operators.append((operator if operators else found.unbiased(operator)) / (1 + ridge))
+        eigenvalues, vectors, residuals = _judge(operators[-1], own)
+        energies = _energies(eigenvalues, vectors, own.xx, block.T @ found.loadings, shared=True)
+        modes.append((eigenvalues, block @ vectors, residuals, energies))
+    eigenvalues, vectors, residuals, energies = map(np.hstack, zip(*modes, strict=True))
+    scales = linalg.svdvals(np.hstack(found.blocks).T @ moments.xx * reduction.singular_values)
+    return Model(
+        frames,
+        found.reduction,
+        scales,
+        linalg.block_diag(*operators),
+        eigenvalues,
+        vectors,
+        residuals,
+        energies,
+        found.background(vectors),
+        found.tied,
+    )
+
+
+def _spare(settings: Settings) -> int:
+    """Directions beyond the rank: one for a constant, and one to tell a tie."""
+    return 2 + predictive.SPARE * (settings["basis"] == "predictive")
 
 
 def why_fewer(record: Record, settings: Settings) -> str:
@@ -136,38 +179,82 @@ def _solve(moments: Moments, ridge: float) -> Floats:
     return np.asarray(linalg.pinvh(matrix, atol=_EXACT, rtol=0.0) @ moments.xy)
 
 
-def _judge(
-    eigenvalues: Complexes, vectors: Complexes, moments: Moments, singular_values: Floats
-) -> tuple[Floats, Floats]:
-    """Each eigenpair's residual (Colbrook and Townsend 2024), and the energy that it explains."""
-    weighted = moments.xx @ vectors
-    norms = np.maximum((vectors.conj() * weighted).real.sum(axis=0), _EXACT)
-    successors = (vectors.conj() * (moments.yy @ vectors)).real.sum(axis=0)
-    cross = (eigenvalues.conj() * (vectors.conj() * (moments.xy @ vectors)).sum(axis=0)).real
-    squared = (successors - 2 * cross) / norms + np.abs(eigenvalues) ** 2
-    residuals = np.sqrt(np.maximum(squared, 0.0))
-    loadings = (singular_values / singular_values[0])[:, None]
-    energies = (np.abs(loadings * weighted) ** 2).sum(axis=0) / norms
+def _judge(operator: Floats, moments: Moments) -> tuple[Complexes, Complexes, Floats]:
+    """The eigenpairs, and the residual of each (Colbrook and Townsend 2024)."""
+    eigenvalues, vectors = (np.asarray(part, np.complex128) for part in np.linalg.eig(operator))
+    norms, cross, successors = (
+        (vectors.conj() * (matrix @ vectors)).sum(axis=0)
+        for matrix in (moments.xx, moments.xy, moments.yy)
+    )
+    errors = (successors - 2 * eigenvalues.conj() * cross).real / np.maximum(norms.real, _EXACT)
+    residuals = np.sqrt(np.maximum(errors + np.abs(eigenvalues) ** 2, 0.0))
+    return eigenvalues, vectors, _paired(eigenvalues, residuals)
+
+
+def _energies(
+    eigenvalues: Complexes, vectors: Complexes, xx: Floats, loadings: Floats, shared: bool = False
+) -> Floats:
+    """The energy that each mode explains. If `shared`, what several explain is counted once."""
+    norms = (vectors.conj() * (xx @ vectors)).real.sum(axis=0)
+    vectors = vectors / np.sqrt(np.maximum(norms, _EXACT))
     # A repeated eigenvalue has no eigenvectors of its own, so its modes share their span's energy.
     repeats = np.abs(eigenvalues[:, None] - eigenvalues) < _REPEATED
     leaders = (repeats.sum(axis=1) > 1) & (repeats.argmax(axis=1) == np.arange(len(repeats)))
     for members in repeats[leaders]:
         span = linalg.orth(vectors[:, members])
-        explained = loadings * (moments.xx @ span)
-        inverse = linalg.pinvh(span.conj().T @ moments.xx @ span, atol=_EXACT)
-        energies[members] = np.vdot(explained, explained @ inverse).real / members.sum()
-    # LAPACK lists each conjugate right after its partner. Make the two agree to the last bit.
+        vectors[:, members] = 0.0
+        vectors[:, np.flatnonzero(members)[: span.shape[1]]] = _orthonormal(span, xx)
+    vectors = _orthonormal(vectors, xx) if shared else vectors
+    energies = (np.abs(loadings.T @ vectors) ** 2).sum(axis=0)
+    for members in repeats[leaders]:
+        energies[members] = energies[members].mean()
+    return _paired(eigenvalues, energies)
+
+
+def _orthonormal(vectors: Complexes, xx: Floats) -> Complexes:
+    """The orthonormal functions that lie nearest to these."""
+    power, axes = np.linalg.eigh(vectors.conj().T @ xx @ vectors)
+    axes, power = axes[:, power > _EXACT], power[power > _EXACT]
+    return np.asarray(vectors @ (axes / np.sqrt(power)) @ axes.conj().T)
+
+
+def _paired(eigenvalues: Complexes, values: Floats) -> Floats:
+    """LAPACK lists each conjugate right after its partner. Make the two agree to the last bit."""
     lower = np.flatnonzero(eigenvalues.imag < 0)
-    residuals[lower], energies[lower] = residuals[lower - 1], energies[lower - 1]
-    return residuals, energies
+    values[lower] = values[lower - 1]
+    return values
 
 
-def _cut(singular_values: Floats, count: int) -> tuple[int, bool]:
-    """How many directions to keep, and whether `count` splits a tie, which is then dropped."""
-    if len(singular_values) <= count:
-        return len(singular_values), False
-    clear = int(np.sum(singular_values > (1 + _TIE) * singular_values[count]))
-    return clear or count, clear < count
+def _turns(model: Model) -> Floats:
+    """The whole turns that each mode makes in a hop, which its eigenvalue cannot show.
+
+    Of the frequencies that fold onto the eigenvalue, it has the one that is strongest in the
+    samples that follow each of its values.
+    """
+    frames, eigenvalues = model.frames, model.eigenvalues
+    embedding, hop = frames.embedding, frames.embedding.hop
+    if hop == 1 or not embedding.linear:
+        return np.zeros(len(eigenvalues))
+    taps = (embedding.span // hop + 1) * hop
+    windows = np.lib.stride_tricks.sliding_window_view(frames.values, taps, axis=1)
+    products, row = np.zeros((len(frames.values), taps, len(model.vectors))), 0
+    for piece in model.reduction.coordinates(frames):
+        rows = range(row, row := row + len(piece))
+        paired = ~np.isin(rows, frames.last_rows)
+        starts, piece = frames.starts(rows)[paired], piece[paired]
+        for channel, own in zip(windows, products, strict=True):
+            own += channel[starts].T @ piece
+    turns = np.zeros(len(eigenvalues))
+    for mode in np.flatnonzero(eigenvalues.imag >= 0):
+        angle = np.angle(eigenvalues[mode]) / (2 * np.pi)
+        shape = products @ model.vectors[:, mode].conj()
+        shape *= np.exp(-2j * np.pi * angle / hop * np.arange(taps))
+        folds = np.fft.fft(shape.reshape(len(shape), -1, hop).sum(axis=1))
+        cycles = ((angle + (np.abs(folds) ** 2).sum(axis=0).argmax()) / hop + 0.5) % 1 - 0.5
+        turns[mode] = round((cycles if eigenvalues[mode].imag else abs(cycles)) * hop - angle)
+    lower = np.flatnonzero(eigenvalues.imag < 0)
+    turns[lower] = -turns[lower - 1]
+    return turns
 
 
 def _without_offset(reduction: Reduction, frames: Frames, count: int) -> Reduction:
@@ -192,32 +279,28 @@ def _without_offset(reduction: Reduction, frames: Frames, count: int) -> Reducti
     others = linalg.null_space(constant[None, :])
     _, singular_values, rotation = np.linalg.svd(reduction.singular_values[:, None] * others)
     reduction = reduction.in_basis(others @ rotation.T, singular_values)
-    moments, pairs = reduction.moments, frames.pairs
-    centred = replace(
-        moments,
-        xx=moments.xx - np.outer(moments.x, moments.x) / pairs,
-        xy=moments.xy - np.outer(moments.x, moments.y) / pairs,
-        yy=moments.yy - np.outer(moments.y, moments.y) / pairs,
-    )
-    return replace(reduction, moments=centred)
+    return replace(reduction, moments=reduction.moments.centred(frames.pairs))
 
 
-def _frame_notes(signal: Signal, embedding: Embedding) -> list[str]:
-    notes = []
-    if short := sum(count < 2 for count in embedding.count_frames(signal.lengths)):
+def _frame_notes(model: Model, turns: Floats, settings: Settings) -> list[str]:
+    notes, frames = [], model.frames
+    if short := sum(count < 2 for count in frames.embedding.count_frames(frames.lengths)):
         notes.append(
-            f"{short} of {len(signal.lengths)} trials are too short for two frames and add no "
+            f"{short} of {len(frames.lengths)} trials are too short for two frames and add no "
             "snapshot pair. Shorten the window to use them."
         )
-    if embedding.hop > 1:
-        segment = min(max(256, 16 * embedding.hop), max(signal.lengths))
-        edge = 0.5 / embedding.hop
-        if welch(signal, segment)[np.fft.rfftfreq(segment) > edge].sum() > _FOLDED_SHARE:
-            where = f"{edge * signal.rate:.4g} Hz" if signal.rate else f"{edge:.4g} cycles a sample"
-            notes.append(
-                f"Hop {embedding.hop} folds (aliases) frequencies above {where}, where more than "
-                f"{_FOLDED_SHARE:.0%} of the power lies. Lower the hop to read them correctly."
-            )
+    noisy = model.residuals.max() > 1e-4
+    if settings["basis"] == "predictive" and noisy and predictive.lag(frames)[1]:
+        notes.append(
+            "The trials are too short for two frames end to end, so noise cannot be told from "
+            "modes. Shorten the window."
+        )
+    if model.energies[(turns != 0) & ~model.background].sum() > 0.05 * model.energies.sum():
+        notes.append(
+            f"At hop {frames.embedding.hop}, some modes turn by more than half a cycle from frame "
+            "to frame. Their frequencies are right, but the distance, which compares eigenvalues, "
+            "folds them onto slower ones. Lower the hop."
+        )
     return notes
 
 

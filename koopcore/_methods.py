@@ -15,7 +15,7 @@ from koopcore._settings import SETTINGS, check_all, unknown
 from koopcore._spectrum import Spectrum
 from koopcore._types import Floats, Record, Settings
 
-DEFAULT_METHOD = "koopstd-weighted"
+DEFAULT_METHOD = "koopstd-predictive"
 _SPECTRAL = ("prepare", "embed", "select", "fit", "compare")
 
 
@@ -38,6 +38,8 @@ class Method:
     """Systems along one side of a block of pairs, the unit of progress, caching and workers."""
     must_match: Callable[[Sequence[int], int], str] | None = None
     """Describes what all systems must have in common, from trial lengths and channel count."""
+    scales: bool = False
+    """Whether the downsampling and the window come from the data, unless they are set."""
 
     @property
     def spectral(self) -> bool:
@@ -50,17 +52,23 @@ def _baseline(title: str, summary: str, *stages: str, **fields: Any) -> Method:
     )
 
 
-_DSA = {"embedding": "delays", "rank": 10, "selection": "truncation"}
+_DSA = {"embedding": "delays", "rank": 10, "selection": "truncation", "basis": "variance"}
 
 METHODS = {
     DEFAULT_METHOD: Method(
+        "KoopSTD, predictive",
+        "Transport between the system's eigenvalues, fitted in the directions that predict it.",
+        scales=True,
+    ),
+    "koopstd-weighted": Method(
         "KoopSTD, weighted",
         "Transport between eigenvalues, each weighted by its energy and its reliability.",
+        {"basis": "variance"},
     ),
     "koopstd": Method(
         "KoopSTD, Algorithm 1",
         "Transport between the eigenvalues with least residual (Zhang et al. 2025).",
-        {"part": "real", "rank": 10, "selection": "residual"},
+        {"part": "real", "rank": 10, "selection": "residual", "basis": "variance"},
     ),
     "dsa-wasserstein": Method(
         "DSA, eigenvalues",

@@ -8,6 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from koopcore._errors import DataError, listed
+from koopcore._mend import NOTCH_QUALITY, has_baselines, subtract_hum, unwrap
 from koopcore._runtime._resources import CHUNK
 from koopcore._system import System
 from koopcore._types import Floats, Settings
@@ -17,9 +18,13 @@ from koopcore._types import Floats, Settings
 SAME_RATE = 0.005
 """Rates this close are clock drift, and not worth the samples that resampling costs."""
 
-_FILTER_REACH = 32  # output samples on each side of the anti-alias filter
+FILTER_REACH = 32
+"""Output samples on each side of the anti-alias filter."""
+
+AS_PREPARED = {"padding": "keep", "angles": "keep", "baselines": "keep", "downsample": 1}
+"""Settings under which a prepared signal is not prepared again."""
+
 _FILTER_ORDER = 4
-_NOTCH_QUALITY = 30.0
 _ROUND_OFF = 8 * np.finfo(np.float64).eps
 _CONSTANT = (
     "The signal is constant, so it has no dynamics. "
@@ -81,8 +86,16 @@ def prepared_lengths(lengths: Sequence[int], step: Fraction) -> tuple[int, ...]:
 
 
 def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) -> Signal:
-    values, notes = _centre(system)
-    lengths = system._lengths
+    values, lengths = np.array(system._samples.T, dtype=np.float64, order="C"), system._lengths
+    notes = []
+    if settings["angles"] != "keep":
+        notes += unwrap(_split(values, lengths), system.channels, settings["angles"])
+    notes += _centre(values, system.channels)
+    found = settings["baselines"] == "auto" and has_baselines(_split(values, lengths))
+    if found or settings["baselines"] == "remove":
+        for trial in _split(values, lengths):
+            trial -= trial.mean(axis=1, keepdims=True)
+        notes += ["Its trials have baselines of their own, which were removed."] * found
     if settings["detrend"]:
         _detrend(_split(values, lengths))
     if any(settings[name] for name in ("highpass", "lowpass", "notch")):
@@ -102,7 +115,7 @@ def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) ->
     if settings["pca"] and settings["pca"] < len(values):
         values = _principal_components(values, settings["pca"])
     rate = system.rate / step if system.rate else None
-    return Signal(values, lengths, rate, notes)
+    return Signal(values, lengths, rate, tuple(notes))
 
 
 def without_spare_channels(values: Floats) -> Floats:
@@ -133,8 +146,7 @@ def _split(values: Floats, lengths: Sequence[int]) -> list[Floats]:
     return np.split(values, np.cumsum(lengths[:-1], dtype=np.intp), axis=1)
 
 
-def _centre(system: System) -> tuple[Floats, tuple[str, ...]]:
-    values = np.array(system._samples.T, dtype=np.float64, order="C")
+def _centre(values: Floats, channels: Sequence[str]) -> list[str]:
     low, high = values.min(axis=1) / 2, values.max(axis=1) / 2  # halves cannot overflow
     dead = high - low <= _ROUND_OFF * np.maximum(high, -low)
     if dead.all():
@@ -142,10 +154,8 @@ def _centre(system: System) -> tuple[Floats, tuple[str, ...]]:
     values[dead] = 0.0
     values /= (high - low)[~dead].max()
     values -= values.mean(axis=1, keepdims=True)
-    if not dead.any():
-        return values, ()
-    names = [system.channels[index] for index in np.flatnonzero(dead)]
-    return values, (f"Constant channels play no part: {listed(names)}.",)
+    names = [channels[index] for index in np.flatnonzero(dead)]
+    return [f"Constant channels play no part: {listed(names)}."] if names else []
 
 
 def _detrend(trials: list[Floats]) -> None:
@@ -174,11 +184,13 @@ def _filter(trials: list[Floats], rate: float | None, settings: Settings) -> Non
                 f"{1e-6 * rate:g} Hz and less than {rate / 2:g} Hz."
             )
         if name == "notch":
-            sections.append(signal.tf2sos(*signal.iirnotch(edge, _NOTCH_QUALITY, fs=rate)))
+            sections.append(signal.tf2sos(*signal.iirnotch(edge, NOTCH_QUALITY, fs=rate)))
         else:
             sections.append(signal.butter(_FILTER_ORDER, edge, name, fs=rate, output="sos"))
     cascade = np.concatenate(sections)
     for trial in trials:
+        if settings["notch"]:
+            subtract_hum(trial, settings["notch"] / rate)
         padding = min(3 * (2 * len(cascade) + 1), trial.shape[1] - 1)
         batch = max(1, CHUNK // trial.shape[1])
         for start in range(0, len(trial), batch):
@@ -211,7 +223,7 @@ def _reach(lengths: Sequence[int], step: Fraction) -> int:
     """Short trials get a shorter filter, so that most of a typical one is kept."""
     typical = sorted(lengths)[len(lengths) // 2]
     length = int(typical / step)
-    return max(1, min(_FILTER_REACH, max(length // 8, min(16, length // 4))))
+    return max(1, min(FILTER_REACH, max(length // 8, min(16, length // 4))))
 
 
 def _resample(values: Floats, lengths: Sequence[int], step: Fraction) -> Floats:

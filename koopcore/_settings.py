@@ -89,6 +89,19 @@ _DELAYS = ("embedding", ("delays",))
 
 # fmt: off
 SETTINGS = table(
+    Setting("padding", "Padding", str, "drop",
+            "Steps at either end of a trial at which every channel is missing, or zero.",
+            choices=("drop", "keep"), stage="prepare"),
+    Setting("angles", "Angles that wrap", str, "auto",
+            "For a channel that jumps by 2π or 360. auto unwraps it, and asks if it keeps turning.",
+            choices=("auto", "unwrap", "sine", "keep"), stage="prepare"),
+    Setting("baselines", "Trials' baselines", str, "auto",
+            "Whether each trial loses its own mean. auto: if trials lie apart by steady offsets.",
+            choices=("auto", "remove", "keep"), stage="prepare"),
+    Setting("mixed_rates", "Rates that do not match", str, "ask",
+            "If the lowest rate would cut off much of a signal, or some rates are unknown. accept: "
+            "compare all anyway. leave-out: only those whose rate is known and high enough.",
+            choices=("ask", "accept", "leave-out"), stage="prepare"),
     Setting("detrend", "Remove linear trends", bool, False,
             "Subtract each trial's best-fitting straight line from each channel.",
             stage="prepare"),
@@ -129,7 +142,7 @@ SETTINGS = table(
             "Samples between one delayed copy and the next.",
             low=1, high=_MANY, stage="embed", when=_DELAYS),
     Setting("hop", "Hop", int, 1,
-            "Samples from one frame to the next. Frequencies above rate / (2 × hop) fold.",
+            "Samples from one frame to the next. An eigenvalue is the change over one hop.",
             low=1, high=_MANY, stage="embed", slider=256),
     Setting("taper", "Taper", str, "rectangular",
             "The shape that weights the samples of a frame.",
@@ -149,6 +162,10 @@ SETTINGS = table(
             "Singular directions that are fitted before modes are chosen by residual. "
             "By default, all.",
             low=1, high=_MANY, stage="select", when=("selection", ("residual",))),
+    Setting("basis", "Directions", str, "predictive",
+            "Which directions of a frame are fitted: those that predict the next window, or those "
+            "of most variance, whose eigenvalues noise biases.",
+            choices=("predictive", "variance"), stage="fit"),
     Setting("ridge", "Ridge", float, 0.0,
             "Shrinks the operator. The coordinates have unit norm, so 0.01 shrinks it by about 1%.",
             low=0, high=_MANY, stage="fit"),

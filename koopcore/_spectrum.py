@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from koopcore._fit import why_fewer
 from koopcore._types import Complexes, Floats, Ints, Record, Settings
 
 _LEAST_TRUST = 0.01
+_TEMPER = 0.75  # of predicted energy, which grows with a mode's lifetime as well as its size
 _TIED_RESIDUAL = 1e-6  # residuals below this are round-off
 
 
@@ -22,10 +24,12 @@ class Spectrum:
         eigenvalues: The factor by which each mode changes over one hop.
         residuals: Each mode's relative error in predicting itself one hop ahead.
         weights: Each mode's share in the distance; they sum to 1.
+        background: Whether a mode predicts no better than chance. It then describes the noise,
+            and is no fact about the system. Only a predictive basis can tell.
         dropped_eigenvalues: Modes that were fitted and not selected.
         dropped_residuals: Their residuals.
         singular_values: Those of the fitted directions, relative to the first.
-        operator: A in X A ≈ Y, in the coordinates of the singular vectors.
+        operator: A in X A ≈ Y, in orthonormal coordinates of the fitted directions.
         rate: The sampling rate after preparation, in Hz, if known.
         settings: The method and every setting that applied.
         warnings: What was lowered, left out or folded.
@@ -35,6 +39,7 @@ class Spectrum:
     eigenvalues: Complexes
     residuals: Floats
     weights: Floats
+    background: NDArray[np.bool_] = field(repr=False)
     dropped_eigenvalues: Complexes = field(repr=False)
     dropped_residuals: Floats = field(repr=False)
     singular_values: Floats = field(repr=False)
@@ -42,11 +47,12 @@ class Spectrum:
     rate: float | None
     settings: dict[str, Any] = field(repr=False)
     warnings: tuple[str, ...]
+    _turns: Floats = field(repr=False)
 
     @property
     def frequencies(self) -> Floats:
         """In Hz, or cycles a sample if the rate is unknown. Conjugates have opposite signs."""
-        return np.angle(self.eigenvalues) / (2 * np.pi) * self._hops_per_second
+        return (np.angle(self.eigenvalues) / (2 * np.pi) + self._turns) * self._hops_per_second
 
     @property
     def decay_rates(self) -> Floats:
@@ -64,7 +70,8 @@ def rank_modes(record: Record, settings: Settings) -> tuple[Ints, Floats]:
     residuals, energies = record["residuals"], record["energies"]
     upper_first = -record["eigenvalues"].imag
     if settings["selection"] == "weighted":
-        weights = np.maximum(energies, 1e-30) * np.maximum(1 - residuals, _LEAST_TRUST)
+        power = _TEMPER if settings["basis"] == "predictive" else 1.0
+        weights = np.maximum(energies, 1e-30) ** power * np.maximum(1 - residuals, _LEAST_TRUST)
         order = np.lexsort((upper_first, -weights))
         return order, weights[order] / weights.sum()
     by_residual = settings["selection"] == "residual"
@@ -94,6 +101,7 @@ def select(
         eigenvalues=record["eigenvalues"][kept],
         residuals=record["residuals"][kept],
         weights=weights,
+        background=record["background"][kept],
         dropped_eigenvalues=record["eigenvalues"][dropped],
         dropped_residuals=record["residuals"][dropped],
         singular_values=record["singular_values"],
@@ -101,4 +109,5 @@ def select(
         rate=rate,
         settings=dict(settings),
         warnings=tuple(warnings),
+        _turns=record["turns"][kept],
     )

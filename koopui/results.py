@@ -10,8 +10,9 @@ import streamlit as st
 
 from koopcore import Comparison, KoopscopeError
 from koopcore._compare import Run
+from koopcore._plan import plan, settle
 from koopcore._runtime._cache import Cache, default_cache, make_key
-from koopcore._stages import Job, plan, settle
+from koopcore._stages import Job
 from koopcore._types import Floats, Progress
 from koopcore.analysis._inspect import Inspection
 from koopcore.analysis._layout import Layout, mds

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
@@ -15,6 +15,9 @@ from koopcore._types import Floats
 
 FLOOR = 1e-6
 """Directions with σ < FLOOR · σ₁ are never kept: a Gram matrix cannot resolve them."""
+
+TIE = 1e-9
+"""Singular values with a smaller relative gap are equal."""
 
 _WELL_CONDITIONED = 1e-3  # down to this σ / σ₁, the Gram matrix alone gives ten digits
 _SPARE = 32  # extra directions that absorb the Gram matrix's error below that
@@ -37,6 +40,25 @@ class Moments:
         xx, xy, yy = (change.T @ matrix @ change for matrix in (self.xx, self.xy, self.yy))
         return Moments(xx, xy, yy, self.x @ change, self.y @ change, self.total @ change)
 
+    def centred(self, pairs: int) -> "Moments":
+        return replace(
+            self,
+            xx=self.xx - np.outer(self.x, self.x) / pairs,
+            xy=self.xy - np.outer(self.x, self.y) / pairs,
+            yy=self.yy - np.outer(self.y, self.y) / pairs,
+        )
+
+
+@dataclass(frozen=True)
+class Stretches:
+    """Centred sums of products over frames t, t + lag and t + lag + 1 of one trial."""
+
+    count: int
+    past: Floats  # of t with itself
+    future: Floats  # of t + lag with itself
+    later: Floats  # of t with t + lag
+    after: Floats  # of t with t + lag + 1
+
 
 @dataclass(frozen=True)
 class Reduction:
@@ -52,6 +74,10 @@ class Reduction:
 
     def leading(self, count: int) -> "Reduction":
         return self.in_basis(np.eye(len(self.singular_values), count), self.singular_values[:count])
+
+    def coordinates(self, frames: Frames) -> Iterable[Floats]:
+        """U, in consecutive pieces."""
+        return [self.basis] if self.by_frame else project(frames, self.basis)
 
 
 def reduce(frames: Frames, count: int) -> Reduction:
@@ -78,6 +104,31 @@ def reduce(frames: Frames, count: int) -> Reduction:
     kept = singular_values[singular_values > FLOOR * singular_values[0]][:count]
     change = rotation[:, : len(kept)] / (1.0 if wide else kept)
     return Reduction(kept, moments.in_basis(change), vectors @ change, wide)
+
+
+def cut(singular_values: Floats, count: int) -> tuple[int, bool]:
+    """How many directions to keep, and whether `count` splits a tie, which is then dropped."""
+    if len(singular_values) <= count:
+        return len(singular_values), False
+    clear = int(np.sum(singular_values > (1 + TIE) * singular_values[count]))
+    return clear or count, clear < count
+
+
+def sum_stretches(frames: Frames, reduction: Reduction, lag: int) -> Stretches:
+    size = len(reduction.singular_values)
+    products, totals, count = np.zeros((4, size, size)), np.zeros((3, size)), 0
+    rest, first = np.zeros((0, size)), 0
+    for piece in reduction.coordinates(frames):
+        piece = np.concatenate([rest, piece])
+        rows = first + np.arange(max(len(piece) - lag - 1, 0))
+        within = rows + lag < frames.last_rows[np.searchsorted(frames.last_rows, rows)]
+        chosen = slice(None) if within.all() else within
+        past, future, after = (piece[n : n + len(rows)][chosen] for n in (0, lag, lag + 1))
+        products += [past.T @ past, future.T @ future, past.T @ future, past.T @ after]
+        totals += [np.ones(len(past)) @ own for own in (past, future, after)]
+        rest, first, count = piece[len(rows) :], first + len(rows), count + len(past)
+    means = totals[[0, 1, 0, 0], :, None] * totals[[0, 1, 1, 2], None, :] / count
+    return Stretches(count, *(products - means))
 
 
 def project(frames: Frames, basis: Floats) -> Iterator[Floats]:

@@ -163,9 +163,7 @@ def what_differs(
     points = np.exp((2j * np.pi * places[0] - places[1]) / (rate or 1.0))
     moves = plane.moves([plane.pooled(points[sides == s], shares[sides == s]) for s in (0, 1)])
 
-    facts = np.concatenate(
-        [~np.broadcast_to(getattr(s, "background", False), s.weights.shape) for s in spectra]
-    )
+    facts = np.concatenate([~np.broadcast_to(s.background, s.weights.shape) for s in spectra])
     modes: list[ModeDifference] = []
     smallest = max(design.least_p, 1 / (shuffling[0] + 1))
     if facts.any():

@@ -7,9 +7,11 @@ from typing import Any
 
 from koopcore._compare import Comparison, Run
 from koopcore._methods import METHODS, Method
+from koopcore._plan import plan
+from koopcore._prepare import AS_PREPARED
 from koopcore._runtime._cache import Cache, default_cache
 from koopcore._settings import SETTINGS
-from koopcore._stages import Job, plan
+from koopcore._stages import Job
 from koopcore._system import System, as_system
 from koopcore._types import Floats, Progress
 
@@ -73,7 +75,7 @@ class Refit:
         settings = dict(self.comparison.settings)
         method = settings.pop("method")
         later = {n: value for n, value in settings.items() if SETTINGS[n].stage != "prepare"}
-        return run.compare(copies, method, later).distances
+        return run.compare(copies, method, later | AS_PREPARED).distances
 
     @cached_property
     def _jobs(self) -> Sequence[object]:

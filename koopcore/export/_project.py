@@ -17,9 +17,9 @@ import numpy as np
 from koopcore._compare import Comparison, compare
 from koopcore._errors import DataError, KoopscopeError, ReadError
 from koopcore._methods import DEFAULT_METHOD, defaults
+from koopcore._plan import settle
 from koopcore._runtime._writing import Content, require_writable, write_files
 from koopcore._settings import SETTINGS, check_all, unknown
-from koopcore._stages import settle
 from koopcore._system import System, as_system, unique_names
 from koopcore.analysis._finding import Finding
 from koopcore.export import _figures, _report, _script, _tables

@@ -49,13 +49,14 @@ class Grid(Batch):
     systems' `eigenvalues` with their `weights` and `owners`, and a `sample` of the distances.
     """
 
-    def __init__(self, scorer: Scorer, part: str) -> None:
+    def __init__(self, scorer: Scorer, part: str, basis: str = "variance") -> None:
         super().__init__(scorer, list(itertools.product(EMBEDDINGS, SELECTIONS)))
         start = defaults(scorer.start["method"]) | scorer.start
         frame = Embedding.from_settings(start)
         self._shared = start | {
             "method": DEFAULT_METHOD,
             "part": part,
+            "basis": basis,
             "window": frame.span,
             "delays": frame.taps,
             "delay_interval": frame.interval,
@@ -66,7 +67,7 @@ class Grid(Batch):
         if self._shared["part"] == "real":
             named["stft", "residual"] = "koopstd"
         choice = {"embedding": point[0], "selection": point[1]}
-        method = named.get(point, DEFAULT_METHOD)
+        method = named.get(point, "koopstd-weighted") if self._published else DEFAULT_METHOD
         return resolve(method, split(self._shared | choice)[1])[0]
 
     def as_sweep(self, point: Point) -> Sweep:
@@ -93,8 +94,9 @@ class Grid(Batch):
 
     def role(self, point: Point) -> str:
         """What the cell is known as."""
-        roles = {("stft" if self._rotated else "delays", "weighted"): "the default method"}
-        if self._shared["part"] == "real":
+        known = "KoopSTD, weighted" if self._published else "the default method"
+        roles = {("stft" if self._rotated else "delays", "weighted"): known}
+        if self._shared["part"] == "real" and self._published:
             roles |= {
                 ("delays", "truncation"): "DSA's fit; Figure 12",
                 ("delays", "residual"): "Figure 12",
@@ -156,7 +158,7 @@ class Grid(Batch):
         cells = [self.cells[point] for point in self.points if point in self.cells]
         shared = self._shared
         return Finding(
-            "Ablation",
+            "Ablation" if self._published else "Ablation, predictive directions",
             " ".join([self.sentence, *self.equalities, *self.scorer.warnings]),
             {
                 "Embedding and selection": [title(cell.values) for cell in cells],
@@ -166,9 +168,14 @@ class Grid(Batch):
             f"Delays, the STFT ({shared['part']} part) and Morlet wavelets were each combined with "
             "truncation, selection by residual and weighting, as in and beyond the ablation of "
             f"Zhang et al. (2025), with frames of {shared['window']:,} samples and rank "
-            f"{shared['rank']:,}.",
+            f'{shared["rank"]:,}, in the directions chosen as "{shared["basis"]}".',
             (_ZHANG,),
         )
+
+    @property
+    def _published(self) -> bool:
+        """Whether the directions are those of most variance, as in the papers."""
+        return bool(self._shared["basis"] == "variance")
 
     @property
     def _plain(self) -> bool:

@@ -10,10 +10,10 @@ import numpy as np
 
 from koopcore._errors import KoopscopeError
 from koopcore._methods import METHODS, applicable, defaults
+from koopcore._plan import settle
 from koopcore._runtime._cache import Cache
 from koopcore._runtime._resources import require_memory
 from koopcore._settings import SETTINGS
-from koopcore._stages import settle
 from koopcore._types import Progress, Record, Settings
 from koopcore.analysis._finding import Finding
 from koopcore.evidence._halves import with_trials

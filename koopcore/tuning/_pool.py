@@ -9,7 +9,8 @@ import numpy as np
 
 from koopcore._errors import KoopscopeError
 from koopcore._methods import resolve
-from koopcore._stages import Job, plan
+from koopcore._plan import plan
+from koopcore._stages import Job
 from koopcore._system import System
 from koopcore._types import Settings
 

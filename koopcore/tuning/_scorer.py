@@ -13,10 +13,11 @@ import numpy as np
 from koopcore._compare import Comparison, Run
 from koopcore._errors import DataError, KoopscopeError, SettingsError, listed
 from koopcore._methods import METHODS, resolve
+from koopcore._plan import common_rate, plan, settle
 from koopcore._runtime._cache import Cache, make_key
 from koopcore._settings import unknown
 from koopcore._spectrum import select
-from koopcore._stages import Job, _common_rate, plan, settle, summarise_all
+from koopcore._stages import Job, summarise_all
 from koopcore._system import System
 from koopcore._types import Floats, Ints, Progress, Record, Settings
 from koopcore.evidence._halves import halves
@@ -286,7 +287,7 @@ class Scorer:
 
     @cached_property
     def rate(self) -> float | None:
-        return _common_rate(self.systems, resolve(*split(self.start))[0])
+        return common_rate(self.systems, resolve(*split(self.start))[0])
 
     @cached_property
     def _horizon(self) -> float:

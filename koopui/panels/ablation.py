@@ -35,9 +35,13 @@ def grid(current: Session) -> None:
             {part: part.capitalize() for part in ("real", "complex", "magnitude")},
             "The real part is the paper's. " + SETTINGS["part"].help,
         )
+        options = {"variance": "Most variance", "predictive": "Predictive"}
+        basis = _choice("Directions", options, SETTINGS["basis"].help)
         score = _score(current)
     first = ("delays", "weighted")
-    task = _task(current, "grid", score, part, lambda scorer: Grid(scorer, part), first)
+    task = _task(
+        current, "grid", score, (part, basis), lambda scorer: Grid(scorer, part, basis), first
+    )
     with left:
         place = work.button(task, "Fill the grid")
     batch, palette = task.work, charts.palette(current)
@@ -54,7 +58,7 @@ def grid(current: Session) -> None:
     st.caption(
         f"Each cell has a map of {mapped} systems (MDS), and the eigenvalues of {drawn} systems, "
         "sized by weight and zoomed to fit, with the unit circle. "
-        "With the real part, the four cells at the top left are "
+        "With the real part and most variance, the four cells at the top left are "
         "Figure 12 of Zhang et al. (2025). The STFT differs from delays only by its part or taper. "
         "The best of nine is flattered; the Tune page scores a choice on held-out data."
     )
