@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._methods import DEFAULT_METHOD, METHODS
+from koopcore._methods import METHODS
 from koopcore._settings import Setting
 from koopcore._types import Floats, Settings
 from koopcore.studies._metrics import settings_for
 from koopcore.studies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED, Verdict
-from koopcore.studies._study import Context
+from koopcore.studies._study import WEIGHTED, Context
 
 TITLES = {"dsa": "DSA"} | {
-    method: METHODS[method].title for method in ("cka", "procrustes", "koopstd", DEFAULT_METHOD)
+    method: METHODS[method].title for method in ("cka", "procrustes", "koopstd", WEIGHTED)
 }
 """The source's three metrics, then the two that it did not run."""
 PUBLISHED_METRICS = ("dsa", "cka", "procrustes")

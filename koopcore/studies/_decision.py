@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from koopcore._errors import SettingsError
-from koopcore._methods import DEFAULT_METHOD
 from koopcore._runtime._resources import require_memory
 from koopcore._settings import Setting, table
 from koopcore._system import System
@@ -17,7 +16,7 @@ from koopcore.studies import _metrics as metrics
 from koopcore.studies import _paper as paper
 from koopcore.studies._metrics import Score
 from koopcore.studies._outcome import Exhibit, Figure, Outcome, Plot, Series
-from koopcore.studies._study import Context, Study
+from koopcore.studies._study import WEIGHTED, Context, Study
 
 _PUBLISHED = metrics.PUBLISHED["decision"]
 _PAPER = {"window": 1024, "hop": 128, "rank": 5}
@@ -54,7 +53,7 @@ def scores(settings: Settings, context: Context) -> list[dict[str, Score]]:
 def _compute(settings: Settings, context: Context) -> Outcome:
     systems, at_paper = _generate(settings, context)
     plain, subtracted = _scores(systems, settings, context)
-    goal = Score.of(context.compare(systems, DEFAULT_METHOD, _GOAL))
+    goal = Score.of(context.compare(systems, WEIGHTED, _GOAL))
     tables = [
         metrics.score_table(plain, _PUBLISHED, "As generated"),
         metrics.score_table(subtracted, _PUBLISHED, "Averages subtracted"),
@@ -81,8 +80,8 @@ def _compute(settings: Settings, context: Context) -> Outcome:
     shown = [system for i, system in enumerate(systems) if i % settings["systems"] < kept]
     return Outcome(
         "The three attractors have the same average response, and differ in what varies from "
-        f"trial to trial. Weighted KoopSTD has a silhouette of {plain[DEFAULT_METHOD].rooted:.2f} "
-        f"as generated, and {subtracted[DEFAULT_METHOD].rooted:.2f} once each condition's average "
+        f"trial to trial. Weighted KoopSTD has a silhouette of {plain[WEIGHTED].rooted:.2f} "
+        f"as generated, and {subtracted[WEIGHTED].rooted:.2f} once each condition's average "
         f"is subtracted, as below. The paper gives KoopSTD {_PUBLISHED['koopstd']}.",
         _scale(settings),
         [
@@ -99,7 +98,7 @@ def _compute(settings: Settings, context: Context) -> Outcome:
         ],
         tables,
         [figures[0], _trajectories(systems[:: settings["systems"]]), *figures[1:]],
-        [Exhibit("Decision attractors", STUDY.question, shown, DEFAULT_METHOD, _GOAL)],
+        [Exhibit("Decision attractors", STUDY.question, shown, WEIGHTED, _GOAL)],
     )
 
 
@@ -113,7 +112,7 @@ def _generate(settings: Settings, context: Context) -> tuple[list[System], dict[
                 f"Trials of {steps:,} steps are too short for the paper's window. "
                 f"Give at least {least:,} steps, or turn paper_settings off."
             )
-        for method, most in (("koopstd", settings["algorithm_1"]), (DEFAULT_METHOD, None)):
+        for method, most in (("koopstd", settings["algorithm_1"]), (WEIGHTED, None)):
             streams[method] = most or count, paper.Stream(method, _PAPER, context)
     # The thinned systems, and a baseline's summaries and transforms of them.
     needed = 4 * 32 * len(ATTRACTORS) * count * trials * steps / paper.EVERY

@@ -8,7 +8,7 @@ import numpy as np
 
 from koopcore._compare import Comparison
 from koopcore._errors import DataError
-from koopcore._methods import DEFAULT_METHOD, METHODS
+from koopcore._methods import METHODS
 from koopcore._settings import SETTINGS, Setting, table
 from koopcore._system import System
 from koopcore._types import Floats, Settings
@@ -34,7 +34,7 @@ from koopcore.studies._outcome import (
     Table,
     Verdict,
 )
-from koopcore.studies._study import Context, Study
+from koopcore.studies._study import WEIGHTED, Context, Study
 
 _NEAR_ZERO = 0.1
 _SEPARATE = 0.5
@@ -98,9 +98,9 @@ def compute(settings: Settings, context: Context) -> Outcome:
         return _Split.of(context.compare(systems, method, own), draw.networks)
 
     splits = {method: split(method) for method in metrics.METRICS}
-    ours = splits[DEFAULT_METHOD]
+    ours = splits[WEIGHTED]
     by_rank = {
-        rank: ours if rank == settings["rank"] else split(DEFAULT_METHOD, rank=rank)
+        rank: ours if rank == settings["rank"] else split(WEIGHTED, rank=rank)
         for rank in sorted({*_RANKS, settings["rank"]})
     }
     found = {method: own.architectures for method, own in splits.items()}
@@ -108,7 +108,7 @@ def compute(settings: Settings, context: Context) -> Outcome:
     examples = list({network.architecture: network for network in trained[::-1]}.values())[::-1]
     test = group_test(ours.architectures.comparison, seed=settings["seed"])
     return Outcome(
-        f"The default method's silhouette is {ours.evidence}. Near 0 means alike, and 1 apart.",
+        f"Weighted KoopSTD's silhouette is {ours.evidence}. Near 0 means alike, and 1 apart.",
         f"{len(trained)} trained networks and {len(systems) - len(trained)} controls, of "
         f"{trained[0].units} units, on the same {len(draw.inputs)} trials of {flip_flop.STEPS} "
         "steps. The paper has 60 networks of 256 units, and no control.",
@@ -122,7 +122,7 @@ def compute(settings: Settings, context: Context) -> Outcome:
                 "A useless metric also scores near 0 between architectures. A useful one must "
                 "score high against the controls, which get the same inputs.",
             ),
-            _table("Rank", {"Rank": list(by_rank)}, list(by_rank.values()), "The default method."),
+            _table("Rank", {"Rank": list(by_rank)}, list(by_rank.values()), "Weighted KoopSTD."),
             recorded.training_table(draw.everything, draw.missed),
         ],
         [
@@ -132,15 +132,15 @@ def compute(settings: Settings, context: Context) -> Outcome:
             metrics.mds_figure(found, "The trained networks. Here, mixed colours are the aim."),
         ],
         [
-            Exhibit(title, description, own, DEFAULT_METHOD, shared)
+            Exhibit(title, description, own, WEIGHTED, shared)
             for title, description, own in (
                 ("Flip-flop networks", "Grouped by architecture.", systems[: len(trained)]),
                 ("Flip-flop networks and controls", "Grouped by task.", _by_task(systems, draw)),
             )
         ],
         [
-            "A silhouette near 0 does not mean that the architectures are the same: under the "
-            f"default method they account for {test.effect_size:.0%} of the squared distances "
+            "A silhouette near 0 does not mean that the architectures are the same: under "
+            f"weighted KoopSTD they account for {test.effect_size:.0%} of the squared distances "
             f"(p = {test.p_value:.3f}, by shuffling networks).",
             *_control_notes(ours, draw.networks),
             "The other task is to output a trace of the pulses that fades by a fifth each step.",
@@ -198,7 +198,7 @@ def _claims(splits: Mapping[str, _Split], networks: Sequence[Network]) -> list[C
             return UNDECIDED
         return REPRODUCED if holds else NOT_REPRODUCED
 
-    for method in (DEFAULT_METHOD, "koopstd"):
+    for method in (WEIGHTED, "koopstd"):
         own = splits[method]
         fails = abs(own.architectures.rooted) > _NEAR_ZERO or any(
             value < _SEPARATE for value in own.controls.values()
@@ -241,7 +241,7 @@ def _control_notes(ours: _Split, networks: Sequence[Network]) -> list[str]:
     agreeing = np.sum(is_control[nearest] == is_control)
     return [
         "A silhouette against a control is a mean over networks, so it leans on the larger group. "
-        f"Under the default method the flip-flop networks score {own[~is_control].mean():.2f} and "
+        f"Under weighted KoopSTD the flip-flop networks score {own[~is_control].mean():.2f} and "
         f"the pooled controls {own[is_control].mean():.2f}; {agreeing} of the {len(own)} networks "
         "have their nearest neighbour on their own side."
     ]
@@ -269,7 +269,7 @@ def _leading_figure(
     ]
     return Figure(
         "Architectures and controls",
-        "The default method. Networks that solve the same task should lie together, whatever "
+        "Weighted KoopSTD. Networks that solve the same task should lie together, whatever "
         "their architecture, and apart from the controls. More modes bring in more of what is "
         "particular to an architecture.",
         [

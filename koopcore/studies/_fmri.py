@@ -9,7 +9,7 @@ import numpy as np
 
 from koopcore._compare import Comparison
 from koopcore._errors import DataError, ResourceError, listed
-from koopcore._methods import DEFAULT_METHOD, METHODS
+from koopcore._methods import METHODS
 from koopcore._settings import SETTINGS, Setting, table, unknown
 from koopcore._system import System
 from koopcore._types import Floats, Settings
@@ -18,11 +18,11 @@ from koopcore.evidence import GroupTest, group_test
 from koopcore.evidence._groups import SHUFFLING
 from koopcore.studies import _metrics as metrics
 from koopcore.studies._outcome import UNDECIDED, Claim, Exhibit, Figure, Heatmap, Outcome, Table
-from koopcore.studies._study import Context, Study
+from koopcore.studies._study import WEIGHTED, Context, Study
 
 SAMPLE = "fmri_rest.npz"
 MOST_SYSTEMS = 5000
-_METHODS = ("koopstd", DEFAULT_METHOD, "power-spectrum")
+_METHODS = ("koopstd", WEIGHTED, "power-spectrum")
 _AUDITORY = ("Heschl", "Temporal_Sup", "Temporal_Mid", "Rolandic_Oper", "Insula")
 
 # fmt: off
@@ -87,12 +87,12 @@ def _compute(settings: Settings, context: Context) -> Outcome:
     shuffling = {name: settings[name] for name in SHUFFLING}
     repeated = len(systems) > len(regions)
     tests = {m: group_test(result, **shuffling) for m, result in found.items() if repeated}
-    default = found[DEFAULT_METHOD]
+    weighted = found[WEIGHTED]
 
     subjects = len({system.subject for system in systems})
     source = "your data" if own else "resting-state recordings from neurolib, not the paper's data"
     return Outcome(
-        f"By weighted KoopSTD, with regions as groups: {tests[DEFAULT_METHOD].sentence}"
+        f"By weighted KoopSTD, with regions as groups: {tests[WEIGHTED].sentence}"
         if tests
         else "With one recording of each region there is a matrix, but nothing to test it against.",
         f"{len(regions):,} regions × {subjects:,} subject{'s' * (subjects > 1)}, from {source}. "
@@ -103,7 +103,7 @@ def _compute(settings: Settings, context: Context) -> Outcome:
             *(_matrix_table(m, regions, matrix) for m, matrix in matrices.items()),
         ],
         _figures(found, matrices, regions),
-        [Exhibit("Brain regions", STUDY.question, systems, DEFAULT_METHOD, default.settings)],
+        [Exhibit("Brain regions", STUDY.question, systems, WEIGHTED, weighted.settings)],
         _notes(systems, found, tests),
     )
 
@@ -169,7 +169,7 @@ def _test_tables(tests: Mapping[str, GroupTest]) -> list[Table]:
         },
         "PERMANOVA. Regions are shuffled only as the subjects allow: within each, if each has all.",
     )
-    pairs = tests[DEFAULT_METHOD].contrasts
+    pairs = tests[WEIGHTED].contrasts
     columns: dict[str, Sequence[Cell]] = {
         "Regions": [f"{pair.first} and {pair.second}" for pair in pairs],
         "R²": [pair.effect_size for pair in pairs],
@@ -177,7 +177,7 @@ def _test_tables(tests: Mapping[str, GroupTest]) -> list[Table]:
         "Adjusted p": [pair.adjusted_p for pair in pairs],
         "Smallest possible p": [pair.smallest_p for pair in pairs],
     }
-    caption = "By the default metric, adjusted by Benjamini and Hochberg's method."
+    caption = "By weighted KoopSTD, adjusted by Benjamini and Hochberg's method."
     return [overall, Table("Pairs of regions", columns, caption)] if pairs[1:] else [overall]
 
 

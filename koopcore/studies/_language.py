@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from koopcore._compare import Comparison
-from koopcore._methods import DEFAULT_METHOD, METHODS
+from koopcore._methods import METHODS
 from koopcore._settings import SETTINGS, Setting, table
 from koopcore._system import System
 from koopcore._types import Floats, Settings
@@ -30,9 +30,9 @@ from koopcore.studies._outcome import (
     Table,
     Verdict,
 )
-from koopcore.studies._study import Context, Study
+from koopcore.studies._study import WEIGHTED, Context, Study
 
-_METHODS = (DEFAULT_METHOD, "koopstd")
+_METHODS = (WEIGHTED, "koopstd")
 _LEVEL = 0.05
 _PAPER_WINDOW = 50  # its shorter one, for LLaMA
 _AS_RECORDED = "as recorded"
@@ -113,7 +113,7 @@ def compute(settings: Settings, context: Context) -> Outcome:
             within = [context.compare(runs, method, changed).distances for runs in groups]
             spreads[method, name] = _Spread.of(within, models)
 
-    ours = spreads[DEFAULT_METHOD, _AS_RECORDED]
+    ours = spreads[WEIGHTED, _AS_RECORDED]
     scores = {method: Score.of(whole) for method, whole in wholes.items()}
     sizes = sorted(models, key=lambda model: model.parameters)
     return Outcome(
@@ -121,7 +121,7 @@ def compute(settings: Settings, context: Context) -> Outcome:
         f"{len(models)} models of {sizes[0].size} to {sizes[-1].size} parameters, each with "
         f"{prompts} prompts × {seeds} seeds of {tokens} tokens. The paper has four GPT-2 models "
         "of 120M to 1.5B with 75 prompts × 5 seeds, and three LLaMA models of 1B to 8B.",
-        _claims(spreads, narrow, scores[DEFAULT_METHOD], settings["seed"]),
+        _claims(spreads, narrow, scores[WEIGHTED], settings["seed"]),
         [_model_table(models, spreads, narrow), _trend_table(spreads)],
         [
             _spread_figure(models, spreads),
@@ -138,7 +138,7 @@ def compute(settings: Settings, context: Context) -> Outcome:
                 "Language models",
                 "Each run, with its model as the group and its prompt as the subject.",
                 systems,
-                DEFAULT_METHOD,
+                WEIGHTED,
                 shared,
             )
         ],
@@ -166,8 +166,8 @@ def _claims(
 ) -> list[Claim]:
     claims = []
     for statement, key in (
-        ("Larger models vary less across prompts.", (DEFAULT_METHOD, _AS_RECORDED)),
-        (f"They do so at a common width of {narrow}.", (DEFAULT_METHOD, narrow)),
+        ("Larger models vary less across prompts.", (WEIGHTED, _AS_RECORDED)),
+        (f"They do so at a common width of {narrow}.", (WEIGHTED, narrow)),
         ("They do so under Algorithm 1 as printed.", ("koopstd", _AS_RECORDED)),
     ):
         claims.append(Claim(statement, spreads[key].verdict, spreads[key].evidence))
@@ -196,7 +196,7 @@ def _spread_figure(models: Sequence[Model], spreads: Mapping[tuple[str, str], _S
     millions = np.array([model.parameters / 1e6 for model in models])
     plots: list[Plot] = []
     for (method, analysis), spread in spreads.items():
-        if method == DEFAULT_METHOD and len(plots) < 3:
+        if method == WEIGHTED and len(plots) < 3:
             points = np.c_[millions, [estimate.value for estimate in spread.models]]
             series = [
                 Series("Same family", points[rows], "dashed", neutral=True)
@@ -221,8 +221,8 @@ def _model_table(
     models: Sequence[Model], spreads: Mapping[tuple[str, str], _Spread], narrow: str
 ) -> Table:
     shown = {
-        "Spread": (DEFAULT_METHOD, _AS_RECORDED),
-        f"Spread, {narrow}": (DEFAULT_METHOD, narrow),
+        "Spread": (WEIGHTED, _AS_RECORDED),
+        f"Spread, {narrow}": (WEIGHTED, narrow),
         "Spread, Algorithm 1": ("koopstd", _AS_RECORDED),
     }
     return Table(

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._methods import DEFAULT_METHOD
 from koopcore._settings import Setting, table
 from koopcore._system import System
 from koopcore._types import Settings
@@ -16,7 +15,7 @@ from koopcore.studies import _metrics as metrics
 from koopcore.studies import _paper as paper
 from koopcore.studies._metrics import Score
 from koopcore.studies._outcome import Claim, Exhibit, Figure, Outcome, Plot, Series, Table
-from koopcore.studies._study import Context, Study
+from koopcore.studies._study import WEIGHTED, Context, Study
 
 _PUBLISHED = metrics.PUBLISHED["lorenz"]
 _PAPER = {"window": 500, "hop": 1, "rank": 10}
@@ -71,10 +70,10 @@ def _compute(settings: Settings, context: Context) -> Outcome:
     tables = [metrics.score_table(found, _PUBLISHED)]
     tables += [paper.paper_table(at_paper, _PUBLISHED)] if at_paper else []
     tables += [] if settings["noise"] else [_goals(systems, settings["seed"], context)]
-    default = found[DEFAULT_METHOD].comparison.settings
+    weighted = found[WEIGHTED].comparison.settings
     return Outcome(
         "Weighted KoopSTD separates the five regimes with a silhouette of "
-        f"{found[DEFAULT_METHOD].rooted:.2f}, DSA with {found['dsa'].rooted:.2f} and Algorithm 1 "
+        f"{found[WEIGHTED].rooted:.2f}, DSA with {found['dsa'].rooted:.2f} and Algorithm 1 "
         f"with {found['koopstd'].rooted:.2f}. The paper gives KoopSTD {_PUBLISHED['koopstd']}.",
         _scale(settings),
         _claims(found, at_paper, ablation, settings),
@@ -86,7 +85,7 @@ def _compute(settings: Settings, context: Context) -> Outcome:
             _orbits(systems),
             *_ablation_figures(ablation),
         ],
-        [Exhibit("Lorenz clips", STUDY.question, systems, DEFAULT_METHOD, default)],
+        [Exhibit("Lorenz clips", STUDY.question, systems, WEIGHTED, weighted)],
     )
 
 
@@ -103,7 +102,7 @@ def _scores(systems: Sequence[System], settings: Settings, context: Context) -> 
 
 
 def _at_paper_settings(systems: Sequence[System], context: Context) -> dict[str, Score]:
-    streams = [paper.Stream(method, _PAPER, context) for method in ("koopstd", DEFAULT_METHOD)]
+    streams = [paper.Stream(method, _PAPER, context) for method in ("koopstd", WEIGHTED)]
     for start in range(0, len(systems), 5):
         context.progress("Fitting at the paper's settings", start, len(systems))
         for stream in streams:
@@ -116,7 +115,7 @@ def _goals(systems: Sequence[System], seed: int, context: Context) -> Table:
     noisy = [System(observed(s.trials[0], 0.3, rng), s.rate, s.name, s.group) for s in systems]
     return paper.goals_table(
         {
-            name: (goal, Score.of(context.compare(data, DEFAULT_METHOD, {"window": _WINDOW})))
+            name: (goal, Score.of(context.compare(data, WEIGHTED, {"window": _WINDOW})))
             for name, goal, data in (("No noise", 0.94, systems), ("30% noise", 0.85, noisy))
         }
     )

@@ -9,17 +9,17 @@ import numpy as np
 
 from koopcore._compare import Comparison
 from koopcore._errors import DataError
-from koopcore._methods import DEFAULT_METHOD, METHODS, applicable, defaults
+from koopcore._methods import METHODS, applicable, defaults
 from koopcore._settings import SETTINGS
 from koopcore._system import System
 from koopcore._types import Floats, Settings
 from koopcore.analysis._layout import mds
 from koopcore.analysis._scores import Labels, silhouettes
 from koopcore.studies._outcome import Bars, Figure, Plot, Series, Table
-from koopcore.studies._study import Context
+from koopcore.studies._study import WEIGHTED, Context
 
 PAPER_METRICS = ("cka", "procrustes", "cross-correlation", "dsa", "koopstd")
-METRICS = (*PAPER_METRICS, DEFAULT_METHOD, "power-spectrum")
+METRICS = (*PAPER_METRICS, WEIGHTED, "power-spectrum")
 PUBLISHED = {
     "lorenz": dict(zip(PAPER_METRICS, (-0.05, -0.04, -0.27, 0.47, 0.94), strict=True)),
     "decision": dict(zip(PAPER_METRICS, (-0.04, -0.02, -0.30, 0.90, 0.99), strict=True)),

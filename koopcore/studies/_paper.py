@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from koopcore._compare import Comparison
 from koopcore._distance import Atoms, between_spectra
-from koopcore._methods import DEFAULT_METHOD, METHODS
+from koopcore._methods import METHODS
 from koopcore._settings import Setting
 from koopcore._system import System
 from koopcore._types import Settings
 from koopcore.studies._metrics import Score, changed
 from koopcore.studies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED, Claim, Table
-from koopcore.studies._study import Context
+from koopcore.studies._study import WEIGHTED, Context
 
 EVERY = 10
 """The table of metrics is measured on every tenth of the paper's samples."""
@@ -88,7 +88,7 @@ def paper_table(scores: Mapping[str, Score], published: Mapping[str, float]) -> 
 
 def goals_table(goals: Mapping[str, tuple[float, Score]]) -> Table:
     return Table(
-        "Goals for the default",
+        "Goals for weighted KoopSTD",
         {
             "Data": list(goals),
             "Goal, rooted": [goal for goal, _ in goals.values()],
@@ -97,7 +97,7 @@ def goals_table(goals: Mapping[str, tuple[float, Score]]) -> Table:
             "Met": ["yes" if found.rooted >= goal else "no" for goal, found in goals.values()],
             "Settings": [changed(found.comparison) for _, found in goals.values()],
         },
-        f"{METHODS[DEFAULT_METHOD].title}, at fixed settings.",
+        f"{METHODS[WEIGHTED].title}, at fixed settings.",
     )
 
 

@@ -13,6 +13,9 @@ from koopcore._system import System
 from koopcore._types import Progress, Settings
 from koopcore.studies._outcome import Outcome
 
+WEIGHTED = "koopstd-weighted"
+"""The variant of KoopSTD that the studies set beside the published metrics."""
+
 SIZES = ("quick", "default", "full")
 _STAGES = {"fit": "systems", "compare": "pairs"}
 

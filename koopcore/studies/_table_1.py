@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from koopcore._methods import DEFAULT_METHOD, METHODS
+from koopcore._methods import METHODS
 from koopcore._settings import Setting, table
 from koopcore._types import Floats, Settings
 from koopcore.analysis._finding import Cell
@@ -14,7 +14,7 @@ from koopcore.studies import _decision, _flip_flop, _lorenz
 from koopcore.studies._metrics import METRICS, PAPER_METRICS, PUBLISHED, Score, changed
 from koopcore.studies._outcome import Bars, Claim, Figure, Outcome, Table
 from koopcore.studies._paper import STRUCTURE, TOLERANCE, TUNE, claim
-from koopcore.studies._study import Context, Study
+from koopcore.studies._study import WEIGHTED, Context, Study
 
 _LORENZ, _ACCURATE = "Lorenz", "Lorenz, accurate"
 _DECISION, _SUBTRACTED = "Decision", "Decision, averages subtracted"
@@ -70,7 +70,7 @@ def _compute(settings: Settings, context: Context) -> Outcome:
         for name in draws[0]
     }
     lorenz = next(iter(rows))
-    ours = {name: f"{row.mean(DEFAULT_METHOD)[0]:z.2f}" for name, row in rows.items()}
+    ours = {name: f"{row.mean(WEIGHTED)[0]:z.2f}" for name, row in rows.items()}
     return Outcome(
         f"Weighted KoopSTD scores {ours[lorenz]} on Lorenz, {ours[_DECISION]} on the decision "
         f"attractors ({ours[_SUBTRACTED]} once their averages are subtracted), and "
