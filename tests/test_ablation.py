@@ -5,7 +5,7 @@ import pytest
 from test_tuning import START, family
 
 import koopcore
-from koopcore._methods import METHODS
+from koopcore._methods import DEFAULT_METHOD, METHODS
 from koopcore._runtime._cache import Cache
 from koopcore.analysis._scores import silhouettes
 from koopcore.tuning._ablation import Grid
@@ -30,11 +30,22 @@ def silhouette(systems=SYSTEMS, **settings):
     return pytest.approx(silhouettes(result.distances, result.groups).mean())
 
 
-def test_the_grid_holds_the_published_methods_and_the_default():
+def test_the_grid_holds_the_published_methods_and_the_weighted_one():
     cells = finished(Grid(scorer(rank=10), "real")).cells
     assert cells["stft", "residual"].score == silhouette(method="koopstd")
     assert cells["delays", "truncation"].score == silhouette(method="dsa-wasserstein")
-    assert cells["delays", "weighted"].score == silhouette(rank=10)
+    assert cells["delays", "weighted"].score == silhouette(**START, rank=10)
+
+
+def test_with_predictive_directions_the_grid_holds_the_default_and_no_published_method():
+    grid, published = finished(Grid(scorer(), "complex", "predictive")), Grid(scorer(), "complex")
+    assert grid.cells["stft", "weighted"].score == silhouette() != silhouette(**START)
+    assert [point for point in grid.points if grid.role(point)] == [("stft", "weighted")]
+    assert not any("Figure" in Grid(scorer(), "real", "predictive").role(p) for p in grid.points)
+    assert grid._finding.title != published._finding.title
+    for point in grid.points:
+        assert grid.settings(point)["basis"] == "predictive"
+        assert grid.cells[point].score == silhouette(**grid.settings(point))
 
 
 @pytest.mark.parametrize(
@@ -111,7 +122,7 @@ def test_noise_has_the_stated_size_and_lowers_the_score():
     assert batch.methods == ["koopstd-weighted", "power-spectrum"]
     curve = batch.curve("koopstd-weighted")
     assert len(curve) == len(NOISE_LEVELS)
-    assert curve[0] == silhouette()
+    assert curve[0] == silhouette(**START)
     assert curve[-1] < curve[0] - 0.2
     pairs = zip(batch._with_noise(0.5).systems, SYSTEMS, strict=True)
     shares = [(a.trials[0] - b.trials[0]).std(axis=0) / b.trials[0].std(axis=0) for a, b in pairs]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from koopcore._compare import gather
+from koopcore._mend import unpadded
 from koopcore._system import System
 from koopcore.analysis._finding import Cell, Finding
 from koopcore.evidence import _words as words
@@ -120,7 +121,7 @@ def confounds(systems: Iterable[Any]) -> Confounds:
     """
     given = gather(systems)
     design = Design.read([s.group for s in given], [s.subject for s in given], len(given))
-    grouped = [given[row] for row in design.rows]
+    grouped = [unpadded(given[row]) for row in design.rows]
     found, table = [], {}
     for name, entry in PROPERTIES.items():
         if entry.design not in (None, design.kind):

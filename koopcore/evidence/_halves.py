@@ -1,11 +1,38 @@
-"""Two versions of a system that share no sample."""
+"""Copies of a system: a mended one, and two that share no sample."""
 
 from typing import Any
 
 from numpy.typing import NDArray
 
 from koopcore._errors import DataError
+from koopcore._mend import unpadded
+from koopcore._methods import DEFAULT_METHOD, defaults
+from koopcore._prepare import check_values, prepare
 from koopcore._system import System
+from koopcore._types import Settings
+
+AS_MENDED = {"padding": "keep", "angles": "keep", "baselines": "keep"}
+"""Settings under which a mended system, or a copy of one, is not mended again."""
+
+
+def mended(system: System, settings: Settings) -> System:
+    """Without the padding, wraps and baselines that these settings leave out.
+
+    They must go before a copy is cut, mixed or given noise, since they are not recognised after.
+    """
+    own = defaults(DEFAULT_METHOD) | {n: settings[n] for n in AS_MENDED if n in settings}
+    system = unpadded(system) if own["padding"] == "drop" else system
+    try:
+        check_values(system)
+        signal = prepare(system, own)
+    except DataError as error:
+        if error.choices:
+            raise error.about(system.name) from None
+        return system  # its fit will name the fault
+    if not signal.notes and own["baselines"] != "remove":
+        return system
+    trials = [trial.T for trial in signal.trials]
+    return with_trials(system, trials, list(system.conditions or ()) or None)
 
 
 def halves(system: System) -> tuple[System, System]:

@@ -12,13 +12,14 @@ from scipy import fft
 
 from koopcore._compare import Comparison, Run
 from koopcore._errors import DataError, KoopscopeError, listed
+from koopcore._mend import unpadded
 from koopcore._prepare import SAME_RATE
 from koopcore._runtime._cache import default_cache
 from koopcore._system import System
-from koopcore._types import Floats, Ints, Progress
+from koopcore._types import Floats, Ints, Progress, Settings
 from koopcore.evidence import _permanova as permanova
 from koopcore.evidence._design import Design
-from koopcore.evidence._halves import by_condition, with_trials
+from koopcore.evidence._halves import AS_MENDED, by_condition, mended, with_trials
 
 _TOLERANCES = {
     "trial length": 0.1,
@@ -59,10 +60,13 @@ class Fair:
                 f"ones were left out of the test ({len(kept) - len(level):,})."
             )
             kept, design = kept[level], design.keep(level)
-        versions, names = matched([systems[index] for index in kept], design)
+        versions, names = matched([systems[index] for index in kept], design, comparison.settings)
         if not versions:
             return cls(comparison, design, tuple(notes))
-        design, settings = replace(design, rows=np.arange(len(kept))), dict(comparison.settings)
+        design, settings = (
+            replace(design, rows=np.arange(len(kept))),
+            comparison.settings | AS_MENDED,
+        )
         method, found, failures = settings.pop("method"), [], []
         for version in versions:
             try:
@@ -99,8 +103,9 @@ def about_matching(names: Sequence[str]) -> str:
 def distinct(systems: Sequence[System], groups: Sequence[object]) -> tuple[Ints, list[str]]:
     """The positions of the systems that repeat no earlier one of their group, and a note.
 
-    A copy may have another unit or offset, and may have been rounded.
+    A copy may have another unit, offset or padding, and may have been rounded.
     """
+    systems = list(map(unpadded, systems))
     alike: dict[object, list[int]] = {}
     for index, (system, group) in enumerate(zip(systems, groups, strict=True)):
         alike.setdefault((group, system._samples.shape), []).append(index)
@@ -126,16 +131,23 @@ def _pattern(samples: Floats) -> Floats:
     return np.asarray(values / (np.linalg.norm(values) or 1.0))
 
 
-def matched(systems: Sequence[System], design: Design) -> tuple[list[list[System]], list[str]]:
-    """Versions of the systems that are alike in all groups, and the properties that were not.
+def matched(
+    systems: Sequence[System], design: Design, settings: Settings
+) -> tuple[list[list[System]], list[str]]:
+    """Mended versions of the systems that are alike in all groups, and the properties that weren't.
 
     There is none if nothing needs matching, and two if the rates do. The data cannot say whether
     a slower device has the same noise in each sample or in each hertz, so the groups must differ
     under both: the version in which they differ least is the one to test.
     """
-    versions, names = [list(systems)], []
     rates = np.array([system.rate or 0.0 for system in systems])
-    if rates.all() and goes_with("sampling rate", rates, design, _SUSPECT):
+    resample = rates.all() and goes_with("sampling rate", rates, design, _SUSPECT)
+    bare = list(map(unpadded, systems) if settings["padding"] == "drop" else systems)
+    if not resample and not _cut(bare, design)[1]:
+        return [], []
+    systems = [mended(system, settings) for system in systems]
+    versions, names = [list(systems)], []
+    if resample:
         rng, lowest = np.random.default_rng(0), float(rates.min())
         versions = [
             [_at_rate(system, lowest, rng) for system in systems],
@@ -144,7 +156,7 @@ def matched(systems: Sequence[System], design: Design) -> tuple[list[list[System
         names.append("sampling rate")
     cut = [_cut(version, design) for version in versions]
     names += cut[0][1]
-    return [version for version, _ in cut] if names else [], names
+    return [version for version, _ in cut], names
 
 
 def goes_with(name: str, values: Floats, design: Design, level: float) -> bool:

@@ -8,11 +8,12 @@ from scipy import fft
 
 from koopcore._compare import Run
 from koopcore._embed import Embedding
-from koopcore._methods import DEFAULT_METHOD, METHODS
+from koopcore._methods import DEFAULT_METHOD, METHODS, resolve
 from koopcore._system import System, as_system
 from koopcore._types import Floats, Settings
 from koopcore.analysis._finding import Finding
 from koopcore.evidence import _words as words
+from koopcore.evidence._halves import AS_MENDED, mended
 from koopcore.evidence._refit import NO_CACHE
 
 TOLERANCE = 1e-5
@@ -85,7 +86,7 @@ def self_check(system: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Se
     Raises:
         KoopscopeError: As `compare` does.
     """
-    original = as_system(system)
+    original = mended(as_system(system), resolve(method, settings)[0])
     trials = [trial.astype(np.float64) for trial in original.trials]
     # Data near the largest float are scaled down instead.
     scale = _SCALE if all(np.abs(trial).max() < 1e300 for trial in trials) else 1 / _SCALE
@@ -102,7 +103,7 @@ def self_check(system: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Se
         )
         for data in versions.values()
     ]
-    result = Run(NO_CACHE).compare([original], method, settings, against=copies)
+    result = Run(NO_CACHE).compare([original], method, settings | AS_MENDED, against=copies)
     excuses = {"rotated": _why_rotation_matters(result.settings, len(channels))}
     checks = (
         Check(name, distance, distance <= TOLERANCE, excuses.get(name))

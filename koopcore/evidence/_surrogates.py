@@ -12,6 +12,7 @@ from scipy import fft
 from koopcore._compare import Comparison
 from koopcore._embed import Embedding
 from koopcore._errors import DataError
+from koopcore._mend import unpadded
 from koopcore._methods import DEFAULT_METHOD, METHODS
 from koopcore._prepare import check_values
 from koopcore._system import System, as_system
@@ -115,7 +116,7 @@ def limits(comparison: Comparison) -> str:
 
 def phase_randomised(system: Any, *, seed: int = 0) -> System:
     """A surrogate in which every trial keeps its mean, power spectra and cross-spectra."""
-    original = as_system(system)
+    original = unpadded(as_system(system))
     try:
         check_values(original)
     except DataError as error:

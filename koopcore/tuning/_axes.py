@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from koopcore._errors import SettingsError
+from koopcore._mend import unpadded
 from koopcore._methods import METHODS, applicable, defaults, least_window
 from koopcore._settings import SETTINGS, Setting, unknown
 from koopcore._system import System
@@ -76,7 +77,7 @@ def nearby_values(name: str, systems: Sequence[System], start: Settings) -> list
 
 def typical_steps(systems: Sequence[System], start: Settings) -> int:
     """The median system's longest trial, after downsampling."""
-    longest = sorted(max(system._lengths) for system in systems)
+    longest = sorted(max(unpadded(system)._lengths) for system in systems)
     return longest[len(longest) // 2] // int(start.get("downsample", 1))
 
 

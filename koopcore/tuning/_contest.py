@@ -16,7 +16,7 @@ from koopcore._runtime._resources import require_memory
 from koopcore._settings import SETTINGS
 from koopcore._types import Progress, Record, Settings
 from koopcore.analysis._finding import Finding
-from koopcore.evidence._halves import with_trials
+from koopcore.evidence._halves import AS_MENDED, mended, with_trials
 from koopcore.simulate._common import observed
 from koopcore.tuning._axes import word
 from koopcore.tuning._batch import Batch, Point, summary
@@ -193,7 +193,8 @@ class NoiseCurve(_Methods):
     def _compute(self, point: Point, progress: Progress | None) -> Record:
         if point[1] != self._noisy[0]:
             self._noisy = point[1], self._with_noise(point[1])
-        measure = self._noisy[1].measure(self.settings(point), progress)
+        settings = self.settings(point) | (AS_MENDED if point[1] else {})
+        measure = self._noisy[1].measure(settings, progress)
         if self.waiting == [point]:
             self._noisy = 0.0, self.scorer  # lets go of the copy
         return summary(measure)
@@ -203,11 +204,11 @@ class NoiseCurve(_Methods):
         size = sum(system._samples.size for system in scorer.systems)
         require_memory(24 * size, "A noisy copy of the data", "Use fewer or shorter recordings.")
         systems = []
-        for system in scorer.systems:
+        for system in (mended(system, scorer.start) for system in scorer.systems):
             noisy = observed(system._samples.astype(np.float64), level, rng)
             trials = np.split(noisy, np.cumsum(system._lengths[:-1], dtype=np.intp))
             systems.append(with_trials(system, trials, list(system.conditions or ()) or None))
-        return Scorer(systems, scorer.name, scorer.start, scorer.cache)
+        return Scorer(systems, scorer.name, scorer.start | AS_MENDED, scorer.cache)
 
 
 def _name(point: Point) -> str:

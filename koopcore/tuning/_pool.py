@@ -15,6 +15,7 @@ from koopcore._system import System
 from koopcore._types import Settings
 
 T = TypeVar("T")
+_ANSWERS = ("mixed_rates", "padding")  # what the user has said about the data
 
 
 def split(settings: Settings) -> tuple[str, dict[str, Any]]:
@@ -39,7 +40,7 @@ def usable(systems: Sequence[System], settings: Settings) -> tuple[list[System],
     """
     planned, notes = plan(systems, resolve(*split(settings))[0])
     if 2 * sum(isinstance(job, Job) for job in planned) <= len(systems):
-        anything = resolve("power-spectrum", {})[0]
+        anything = resolve("power-spectrum", {n: settings[n] for n in _ANSWERS if n in settings})[0]
         jobs_for(systems, anything)
         planned, notes = plan(systems, anything)
     kept = []

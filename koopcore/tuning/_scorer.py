@@ -20,7 +20,7 @@ from koopcore._spectrum import select
 from koopcore._stages import Job, summarise_all
 from koopcore._system import System
 from koopcore._types import Floats, Ints, Progress, Record, Settings
-from koopcore.evidence._halves import halves
+from koopcore.evidence._halves import AS_MENDED, halves, mended
 from koopcore.evidence._matching import distinct
 from koopcore.evidence._permanova import Shuffled
 from koopcore.tuning import _cost as cost
@@ -91,9 +91,10 @@ class Scorer:
             kept, notes = distinct(self.systems, [system.group for system in self.systems])
             self.systems, self.warnings = [self.systems[i] for i in kept], self.warnings + notes
         self.labels = Labels.of(self.systems)
+        self._halved: dict[tuple[str, ...], tuple[list[System], list[System]]] = {}
         self._check()
         tests = self.objective.needs_groups and folds
-        self.shuffles = Shuffles(self.systems, seed, independent) if tests else None
+        self.shuffles = Shuffles(self.systems, self.start, seed, independent) if tests else None
         chooses = self.objective.needs_groups and self.objective.threshold is None
         self.folds: list[Mask] = self.labels.folds(folds, seed) if chooses and folds else []
         mapped = self.start if name in ("agreement", "prediction") else None
@@ -124,12 +125,13 @@ class Scorer:
         try:
             if self.cache.get(self.key(settings)) is not None:
                 return 0.0
+            halved = self.name == "identifiability"
+            sides = self._halves(settings) if halved else (self.systems,)
         except KoopscopeError:
             return 0.0
-        sides = self._halves if self.name == "identifiability" else (self.systems,)
         return cost.seconds(
             sides,
-            resolve(*split(settings))[0],
+            resolve(*split(settings))[0] | (AS_MENDED if halved else {}),
             self.rate,
             # Prediction makes fits of its own, which nothing else shares.
             Cache(None, 0) if self.name == "prediction" else self.cache,
@@ -212,7 +214,7 @@ class Scorer:
 
         def compare(systems: list[System]) -> Comparison:
             run = Run(self.cache, True, progress, self._jobs)
-            return run.compare(systems, *split(result.settings))
+            return run.compare(systems, *split(result.settings | AS_MENDED))
 
         return self.shuffles.effects(result, compare)
 
@@ -232,10 +234,10 @@ class Scorer:
         return float(np.corrcoef(ranks)[0, 1]) if all(np.ptp(r) for r in ranks) else 0.0
 
     def compare_halves(self, settings: Settings, progress: Progress | None) -> Comparison:
-        first, second = self._halves
+        first, second = self._halves(settings)
         run = Run(self.cache, True, progress, self._jobs)
         try:
-            return run.compare(first, *split(settings), against=second)
+            return run.compare(first, *split({**settings, **AS_MENDED}), against=second)
         except KoopscopeError as error:
             raise type(error)(f"Cut in half: {error}") from None
 
@@ -280,10 +282,13 @@ class Scorer:
         spectrum = select(job.system.name, record, job.rate, job.settings)
         return float(spectrum.weights @ spectrum.residuals)
 
-    @cached_property
-    def _halves(self) -> tuple[list[System], list[System]]:
-        pairs = [halves(system) for system in self.systems]
-        return [first for first, _ in pairs], [second for _, second in pairs]
+    def _halves(self, settings: Settings) -> tuple[list[System], list[System]]:
+        settings = resolve(*split(settings))[0]
+        key = tuple(settings[name] for name in AS_MENDED)
+        if key not in self._halved:
+            pairs = [halves(mended(system, settings)) for system in self.systems]
+            self._halved[key] = [first for first, _ in pairs], [second for _, second in pairs]
+        return self._halved[key]
 
     @cached_property
     def rate(self) -> float | None:

@@ -1,17 +1,17 @@
 """The group test in every cell of a sweep, under one set of relabellings."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 import numpy as np
 
 from koopcore._compare import Comparison
 from koopcore._errors import KoopscopeError
 from koopcore._system import System
-from koopcore._types import Floats
+from koopcore._types import Floats, Settings
 from koopcore.evidence import _permanova as permanova
 from koopcore.evidence._design import Design
 from koopcore.evidence._groups import SHUFFLING
+from koopcore.evidence._halves import AS_MENDED
 from koopcore.evidence._matching import about_matching, matched
 from koopcore.evidence._words import ALPHA, too_few
 
@@ -19,10 +19,13 @@ from koopcore.evidence._words import ALPHA, too_few
 class Shuffles:
     """Of systems that all have a group, and none of which is a copy."""
 
-    def __init__(self, systems: Sequence[System], seed: int, independent: bool) -> None:
+    def __init__(
+        self, systems: Sequence[System], start: Settings, seed: int, independent: bool
+    ) -> None:
         groups, subjects = [s.group for s in systems], [s.subject for s in systems]
         self.design = Design.read(groups, subjects, len(systems), independent)
-        self._systems, self._seed = systems, seed
+        self._systems, self._start, self._seed = systems, start, seed
+        self._versions: dict[tuple[str, ...], tuple[list[list[System]], list[str]]] = {}
 
     @property
     def refusal(self) -> str | None:
@@ -34,7 +37,7 @@ class Shuffles:
     def notes(self) -> list[str]:
         if self.refusal:
             return [self.refusal]
-        return [about_matching(names)] if (names := self._matched[1]) else []
+        return [about_matching(names)] if (names := self._matched(self._start)[1]) else []
 
     def effects(self, whole: Comparison, compare: Callable[[list[System]], Comparison]) -> Floats:
         """R² under each labelling, the given one first, on the recordings that `group_test` takes.
@@ -42,7 +45,7 @@ class Shuffles:
         Raises KoopscopeError if the settings are impossible for the matched recordings.
         """
         found, failures = [], []
-        for version in self._matched[0]:
+        for version in self._matched(whole.settings)[0]:
             try:
                 found.append(self._effects(compare(version)))
             except KoopscopeError as error:
@@ -70,6 +73,8 @@ class Shuffles:
         found = permanova.location(products, self.design, permutations, self._seed)
         return np.append(found.observed, found.null)
 
-    @cached_property
-    def _matched(self) -> tuple[list[list[System]], list[str]]:
-        return matched(self._systems, self.design)
+    def _matched(self, settings: Settings) -> tuple[list[list[System]], list[str]]:
+        key = tuple(settings[name] for name in AS_MENDED)
+        if key not in self._versions:
+            self._versions[key] = matched(self._systems, self.design, settings)
+        return self._versions[key]
