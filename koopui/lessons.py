@@ -74,12 +74,13 @@ LESSONS = {
         _fitting.aliasing,
         (
             Picture(fitting.frames, 1, "The signal and its first frames"),
-            Picture(fitting.folding, 1, "The true frequencies and those that are reported"),
+            Picture(fitting.folding, 1, "The true, the folded and the reported frequencies"),
         ),
         "Shorten the window until the tones merge, and put it back. Then try hops above six.",
         "The window decides how close two tones can be and still be told apart in noise. The hop "
-        "decides how often the fit looks: a tone above rate / (2 × hop) is reported as a slower "
-        "one, as a wheel in a film turns too slowly. No window undoes that.",
+        "decides how often the fit looks: above rate / (2 × hop), λ is that of a slower tone, as a "
+        "wheel in a film turns too slowly. The frequency is then read from the samples within a "
+        "frame, but distances use the folded λ.",
     ),
     "spurious": Lesson(
         "Spurious modes",
@@ -92,9 +93,9 @@ LESSONS = {
             Picture(fitting.crowd_residuals, 3, "The residual of each mode"),
         ),
         "Raise the rank from 4, and see where new modes land. Then add noise, and watch the gap.",
-        "The spare modes fit the noise, and crowd near the unit circle as real ones do. A residual "
-        "is a mode's error in predicting its own next step, so it needs no true answer, and here "
-        "it parts the two kinds. Look for the gap: no one cut suits all data.",
+        "The spare modes fit the noise. With weighted KoopSTD they crowd near the unit circle as "
+        "real ones do. A residual is a mode's error in predicting its own next step, so it needs "
+        "no true answer, and here it parts the two kinds. Look for the gap: no one cut suits all.",
     ),
     "transport": Lesson(
         "Transport",

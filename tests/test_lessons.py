@@ -78,16 +78,17 @@ def test_the_hidden_mass_is_recovered_as_well_as_wieners_filter_can():
 
 
 @pytest.mark.parametrize("hop", stops(_fitting.ALIASING["hop"]))
-def test_a_hop_folds_the_tones_and_a_short_window_merges_them(hop):
+def test_a_hop_folds_the_eigenvalues_and_a_short_window_merges_the_tones(hop):
     folded = np.arccos(np.cos(2 * np.pi * np.array([7, 8]) * hop / 100)) * 100 / (2 * np.pi * hop)
     assert np.allclose(folded, [7, 8]) == (hop <= 6)
     for window in (40, 64, 100):
         found = _fitting.aliasing(window, hop)
         assert_allclose(found.folded, folded, atol=1e-9)
-        assert_allclose([own.estimate for own in found.readings], folded, atol=0.02)
+        assert_allclose(np.sort(found.angles), np.sort(folded), atol=0.02)
+        check(found, [7, 8], 0.02)
     for window in (4, 10):
         estimates = [own.estimate for own in _fitting.aliasing(window, hop).readings]
-        assert not np.allclose(estimates, folded, atol=0.2)
+        assert not np.allclose(estimates, [7, 8], atol=0.2)
 
 
 def test_residuals_part_the_genuine_modes_from_the_spurious():

@@ -15,6 +15,9 @@ from koopcore._spectrum import Spectrum
 from koopcore._system import System
 from koopcore._types import Floats
 
+BY_POWER = "koopstd-weighted"
+"""Its weight for a steady tone is the tone's share of the power, which a lesson can state."""
+
 
 @dataclass(frozen=True)
 class Slider(Setting):

@@ -10,6 +10,7 @@ from koopcore._spectrum import Spectrum
 from koopcore._types import Complexes, Floats
 from koopcore.analysis._pair import Moves, moves
 from koopcore.lessons._common import (
+    BY_POWER,
     Reading,
     Slider,
     compared,
@@ -106,7 +107,7 @@ def transport(frequency: float, share: float) -> Carried:
         np.cos(2 * np.pi * np.outer(times, own)) @ np.sqrt(powers) + 0.02 * white(times.shape, seed)
         for seed, (own, powers) in enumerate(both)
     ]
-    result = compared(samples, _RATE, window=32, rank=4)
+    result = compared(samples, _RATE, BY_POWER, window=32, rank=4)
     first, second = result.spectra
 
     def true(fast: float) -> float:
@@ -149,7 +150,7 @@ def shape(speed: float, sensors: float) -> Trio:
         np.interp(_OUTLINE, phase, path, period=2 * np.pi)
         for phase, path in zip(phases, paths, strict=True)
     )
-    result = compared([np.c_[path.real, path.imag] for path in paths], _LAP_RATE)
+    result = compared([np.c_[path.real, path.imag] for path in paths], _LAP_RATE, BY_POWER)
     dynamics = result.distances[0]
     shapes = compared([np.c_[own.real, own.imag] for own in outlines], 1, "procrustes").distances
 
@@ -189,7 +190,7 @@ def invariance(change: str, amount: float) -> Changed:
     """One tone on each of two channels, against changed copies of itself."""
     times, fine = np.arange(1200) / _RATE, np.linspace(0, 2, 500)
     copies = [own.record(times, amount) for own in _CHANGES.values()]
-    result = compared([_two_tones(times), *copies], _RATE, window=40)
+    result = compared([_two_tones(times), *copies], _RATE, BY_POWER, window=40)
     distances = tuple(
         Reading(name, found, exact_distance(_unchanged(0), own.exact(amount)), "{:.3f}")
         for (name, own), found in zip(_CHANGES.items(), result.distances[0, 1:], strict=True)

@@ -48,7 +48,7 @@ def eigenvalue(angle: float, modulus: float) -> Ringing:
     rate, steps = 20, np.arange(80)
     true = complex(modulus * np.exp(1j * np.radians(angle)))
     samples = np.c_[(true**steps).real, (true**steps).imag] + 0.005 * white((len(steps), 2))
-    found = fitted(samples, rate, window=8, rank=3)  # the third takes the constant left by centring
+    found = fitted(samples, rate, window=8, rank=2)
     mode = found.eigenvalues.imag.argmax()
     estimate = complex(found.eigenvalues[mode])
     readings = (
@@ -106,6 +106,8 @@ class Folding:
     true: Floats
     folded: Floats
     """Where the true frequencies appear to something that looks once a hop."""
+    angles: Floats
+    """The frequencies that the fitted eigenvalues' angles give."""
     spectrum: Spectrum
     readings: tuple[Reading, ...]
 
@@ -119,18 +121,20 @@ def aliasing(window: int, hop: int) -> Folding:
     looks = rate / hop
     folded = np.abs(true - looks * np.round(true / looks))
     # The heaviest modes come first. One that carries next to nothing is not a tone.
-    heard = found.frequencies[(found.eigenvalues.imag > 0) & (found.weights > 0.01)]
+    heard = (found.eigenvalues.imag > 0) & (found.weights > 0.01)
+    angles = np.angle(found.eigenvalues[heard]) / (2 * np.pi) * looks
+    reported = np.sort(np.abs(found.frequencies[heard]))
     estimates = np.full(2, np.nan)
-    if len(heard) == 2:
-        estimates[folded.argsort()] = np.sort(heard)
-    elif len(heard):
-        estimates[np.abs(folded - heard[0]).argmin()] = heard[0]
+    if len(reported) == 2:
+        estimates = reported
+    elif len(reported):
+        estimates[np.abs(true - reported[0]).argmin()] = reported[0]
     readings = tuple(
         Reading(f"{name} tone", estimate, frequency, "{:.2f} Hz")
         for name, estimate, frequency in zip(("Lower", "Upper"), estimates, true, strict=True)
     )
     frames = (hop * np.arange(4)[:, None] + [0, window]) / rate
-    return Folding(times, signal, frames, looks / 2, true, folded, found, readings)
+    return Folding(times, signal, frames, looks / 2, true, folded, angles, found, readings)
 
 
 @dataclass(frozen=True)
@@ -143,11 +147,12 @@ class Crowd:
 
 
 def spurious(rank: int, noise: float) -> Crowd:
-    """Two tones in noise, fitted with more modes than they have."""
+    """Two tones in noise, fitted with more modes than they have, as the papers fit them."""
     rate, frequencies = 20, (1.5, 4.0)
     times = np.arange(2000) / rate
     signal = np.cos(2 * np.pi * np.outer(times, frequencies)).sum(axis=1)
-    found = fitted(signal + noise * white(times.shape), rate, window=64, rank=rank)
+    samples = signal + noise * white(times.shape)
+    found = fitted(samples, rate, method="koopstd-weighted", window=64, rank=rank)
     true = tones(frequencies, (1, 1), rate).points
     genuine = np.zeros(len(found.eigenvalues), dtype=bool)
     genuine[np.abs(true[:, None] - found.eigenvalues).argmin(axis=1)] = True

@@ -88,7 +88,7 @@ def frames(found: Folding) -> go.Figure:
 
 
 def folding(found: Folding) -> go.Figure:
-    """True frequencies above, and where they are reported below."""
+    """True frequencies above, and below, what the eigenvalues' angles make of them."""
     estimates = [reading.estimate for reading in found.readings]
     traces = [
         line([true, folded], [1, 0], FAINT, 2, "dot")
@@ -97,14 +97,15 @@ def folding(found: Folding) -> go.Figure:
     traces += [
         rings(found.true, [1, 1], name="true"),
         rings(found.folded, [0, 0], GREY, name="true, folded"),
-        dots(estimates, [0, 0], ESTIMATE, 13, name="fitted"),
+        dots(found.angles, np.zeros(len(found.angles)), GREY, 13, name="angle of λ"),
+        dots(estimates, [1, 1], ESTIMATE, 13, name="reported"),
     ]
     end = 13
     beyond = {"type": "rect", "x0": found.limit, "x1": max(end, found.limit), "line": {"width": 0}}
     beyond |= {"yref": "paper", "y0": 0, "y1": 1, "fillcolor": FAINT, "opacity": 0.4}
     note = {"x": end, "y": 0.5, "xanchor": "right", "showarrow": False, "font": LETTERS}
     note["text"] = f"folds above<br>{found.limit:.3g} Hz"
-    rows = {"tickvals": [0, 1], "ticktext": ["Reported", "True"], "tickfont": LETTERS}
+    rows = {"tickvals": [0, 1], "ticktext": ["By angle", "Tone"], "tickfont": LETTERS}
     return figure(
         traces,
         shapes=[beyond | {"layer": "below"}],
