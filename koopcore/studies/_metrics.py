@@ -16,7 +16,7 @@ from koopcore._types import Floats, Settings
 from koopcore.analysis._layout import mds
 from koopcore.analysis._scores import Labels, silhouettes
 from koopcore.studies._outcome import Bars, Figure, Plot, Series, Table
-from koopcore.studies._study import WEIGHTED, Context
+from koopcore.studies._study import AS_PUBLISHED, WEIGHTED, Context
 
 PAPER_METRICS = ("cka", "procrustes", "cross-correlation", "dsa", "koopstd")
 METRICS = (*PAPER_METRICS, WEIGHTED, "power-spectrum")
@@ -94,7 +94,7 @@ def score(
 
 def changed(comparison: Comparison) -> str:
     """The settings that differ from the method's defaults, in words."""
-    usual = defaults(comparison.settings["method"])
+    usual = defaults(comparison.settings["method"]) | AS_PUBLISHED
     words = [
         SETTINGS[name].label.lower() + ("" if value is True else f" {value}")
         for name, value in comparison.settings.items()

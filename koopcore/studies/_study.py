@@ -1,7 +1,7 @@
 """A study's declaration, and what it is given to run with."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,9 @@ from koopcore.studies._outcome import Outcome
 
 WEIGHTED = "koopstd-weighted"
 """The variant of KoopSTD that the studies set beside the published metrics."""
+
+AS_PUBLISHED = {"angles": "keep", "baselines": "keep"}
+"""A study's own data hold no angles, and any offsets between their trials are the system's."""
 
 SIZES = ("quick", "default", "full")
 _STAGES = {"fit": "systems", "compare": "pairs"}
@@ -49,7 +52,10 @@ class Context:
             self.progress(f"{METHODS[method].title}, {_STAGES[stage]}", done, total)
 
         run = Run(self.cache, False, progress, self.jobs, self.scheduler)
-        return run.compare(systems, method, settings, against)
+        return run.compare(systems, method, self.completed(settings), against)
+
+    def completed(self, settings: Settings) -> Settings:
+        return settings if self.systems else {**AS_PUBLISHED, **settings}
 
 
 @dataclass(frozen=True)
@@ -94,4 +100,6 @@ class Study:
         return defaults | check_all(self.settings, {**preset, **(given or {})})
 
     def run(self, context: Context, size: str = "default", **given: Any) -> Outcome:
-        return self.compute(self.resolve(size, given), context)
+        found = self.compute(self.resolve(size, given), context)
+        exhibits = [replace(e, settings=context.completed(e.settings)) for e in found.exhibits]
+        return replace(found, exhibits=exhibits)
