@@ -5,7 +5,7 @@ import pytest
 from test_tuning import START, family
 
 import koopcore
-from koopcore._methods import DEFAULT_METHOD, METHODS
+from koopcore._methods import METHODS
 from koopcore._runtime._cache import Cache
 from koopcore.analysis._scores import silhouettes
 from koopcore.tuning._ablation import Grid

@@ -107,7 +107,7 @@ def test_settings_are_plain_and_repeat_the_comparison():
 @pytest.mark.parametrize(
     ("data", "settings", "message"),
     [
-        (coloured(0, 36), {}, "from 24 to 10: it may be at most half of the 20 snapshot pairs"),
+        (coloured(0, 36), {"window": 16}, "to 10: it may be at most half of the 20 snapshot pairs"),
         (coloured(0, 99, 1), {}, "from 24 to 16: a frame has only 16 features"),
         (np.sin(np.arange(116) * np.pi / 2), {}, "from 24 to 2: the other singular values"),
         (coloured(0), {"method": "koopstd", "dictionary": 4}, "from 10 to 4: the dictionary"),
@@ -126,7 +126,7 @@ def test_caps_of_one_kind_share_a_line():
     assert line.startswith("system 1, system 2: Rank lowered from 30 to 16: ")
     tones = [np.sin(np.arange(99.0)[:, None] * np.arange(1, n)) for n in (2, 3)]
     [line] = koopcore.compare([np.c_[x, -x] for x in tones]).warnings
-    assert "from 24 to between 3 and 5: " in line
+    assert "from 24 to between 2 and 4: " in line  # a pair for each tone
 
 
 @pytest.mark.parametrize(

@@ -292,7 +292,9 @@ def test_equal_groups_seldom_have_a_mode_that_differs(rng):
 
 
 def test_what_differs_needs_spectra_and_two_named_groups(rng):
-    data = rng.standard_normal((100, 2))
+    noise = koopcore.compare([System(rng.standard_normal((100, 2)), group=g) for g in (1, 2)])
+    assert "above the background" in evidence.what_differs(noise).sentence
+    data = recording(poles(), rng)
     systems = [System(data, group=group) for group in (1, 2, 3)]
     comparison = koopcore.compare(systems)
     assert "same average spectrum" in evidence.what_differs(comparison, 1, 3).sentence

@@ -1,7 +1,7 @@
 """A study's declaration, and what it is given to run with."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -52,10 +52,8 @@ class Context:
             self.progress(f"{METHODS[method].title}, {_STAGES[stage]}", done, total)
 
         run = Run(self.cache, False, progress, self.jobs, self.scheduler)
-        return run.compare(systems, method, self.completed(settings), against)
-
-    def completed(self, settings: Settings) -> Settings:
-        return settings if self.systems else {**AS_PUBLISHED, **settings}
+        given = settings if self.systems else {**AS_PUBLISHED, **settings}
+        return run.compare(systems, method, given, against)
 
 
 @dataclass(frozen=True)
@@ -100,6 +98,4 @@ class Study:
         return defaults | check_all(self.settings, {**preset, **(given or {})})
 
     def run(self, context: Context, size: str = "default", **given: Any) -> Outcome:
-        found = self.compute(self.resolve(size, given), context)
-        exhibits = [replace(e, settings=context.completed(e.settings)) for e in found.exhibits]
-        return replace(found, exhibits=exhibits)
+        return self.compute(self.resolve(size, given), context)

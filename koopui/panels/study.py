@@ -11,7 +11,7 @@ import streamlit as st
 from koopcore.studies._catalogue import find
 from koopcore.studies._outcome import NOT_REPRODUCED, REPRODUCED, Outcome, Table
 from koopcore.studies._record import loads
-from koopcore.studies._study import SIZES, Context, Study
+from koopcore.studies._study import AS_PUBLISHED, SIZES, Context, Study
 from koopui import charts, results, shell, study_files, widgets
 from koopui.figures import studies as figures
 from koopui.paths import SAMPLES
@@ -169,7 +169,7 @@ def _open(current: Session, asked: Request, number: int, found: Outcome) -> None
         fresh = outcome(current, _quick(asked.name)).exhibits
         exhibit = next((other for other in fresh if other.title == exhibit.title), fresh[0])
     current.show(STUDY, exhibit.title, exhibit.description, exhibit.systems)
-    current.apply(exhibit.method, exhibit.settings)
+    current.apply(exhibit.method, {**AS_PUBLISHED, **exhibit.settings})
     st.switch_page(shell.PAGES["Compare"][0])
 
 
