@@ -136,7 +136,7 @@ def test_what_the_first_release_exported_keeps_its_method_and_numbers(tmp_path, 
 def test_a_later_default_does_not_change_a_saved_result(project, tmp_path, monkeypatch):
     project.save(path := tmp_path / "a.koopscope")
     expected = project.compare().distances
-    monkeypatch.setitem(METHODS["koopstd-weighted"].defaults, "hop", 3)
+    monkeypatch.setitem(METHODS[project.settings["method"]].defaults, "hop", 3)
     assert not np.allclose(project.compare().distances, expected)
     assert_array_equal(open_project(path).compare().distances, expected)
 
