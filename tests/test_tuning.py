@@ -184,7 +184,7 @@ def test_a_search_never_sees_the_labels_that_judge_it():
         System(rng.normal(size=(120, 2)), group=system.group) if out else system
         for system, out in zip(systems, held, strict=True)
     ]
-    again = sweep(changed, {"window": [1, 40]}, objective="silhouette", search=True)
+    again = sweep(changed, {"window": [1, 40]}, objective="silhouette", search=True, **START)
     assert again.cells == found.cells
     assert len(found.cells) > 10
     assert again.held_out != found.held_out
