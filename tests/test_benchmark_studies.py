@@ -201,7 +201,8 @@ def test_the_course_is_each_checkpoints_own_distance():
         assert partner.group == MASTER
         assert partner is not network
         ends = [network.states[-1], partner.states[-1]]
-        expected = koopcore.compare(network.states, "procrustes", against=ends).distances
+        result = koopcore.compare(network.states, "procrustes", against=ends, baselines="keep")
+        expected = result.distances
         np.testing.assert_allclose(np.c_[own.to_end[row], own.to_master[row]], expected, atol=1e-7)
 
 
