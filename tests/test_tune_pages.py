@@ -11,6 +11,7 @@ from test_tuning import family
 
 import koopcore
 from koopcore import System
+from koopcore._methods import DEFAULT_METHOD
 from koopcore.tuning import sweep
 from koopcore.tuning._objectives import OBJECTIVES
 from koopcore.tuning._record import from_record, grid_of
@@ -62,7 +63,7 @@ def words(elements):
 
 def test_a_sweep_is_run_applied_reported_and_compared():
     systems = family(copies=4, angles=(0.4, 0.55))
-    app, current = start("Tune", systems)
+    app, current = start("Tune", systems, DEFAULT_METHOD)
     assert "At window 16 and rank 24" in words(app.markdown)
     app.text_input("tune-values-0").set_value("2, 8, 999")
     app.text_input("tune-values-1").set_value("2:4:2")
