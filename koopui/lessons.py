@@ -78,9 +78,8 @@ LESSONS = {
         ),
         "Shorten the window until the tones merge, and put it back. Then try hops above six.",
         "The window decides how close two tones can be and still be told apart in noise. The hop "
-        "decides how often the fit looks: above rate / (2 × hop), λ is that of a slower tone, as a "
-        "wheel in a film turns too slowly. The frequency is then read from the samples within a "
-        "frame, but distances use the folded λ.",
+        "decides how often the fit looks: above rate / (2 × hop), λ is that of a slower tone. The "
+        "frequency is then read within a frame, but distances use the folded λ.",
     ),
     "spurious": Lesson(
         "Spurious modes",
@@ -95,7 +94,7 @@ LESSONS = {
         "Raise the rank from 4, and see where new modes land. Then add noise, and watch the gap.",
         "The spare modes fit the noise. With weighted KoopSTD they crowd near the unit circle as "
         "real ones do. A residual is a mode's error in predicting its own next step, so it needs "
-        "no true answer, and here it parts the two kinds. Look for the gap: no one cut suits all.",
+        "no true answer, and here it parts the two kinds. Look for the gap.",
     ),
     "transport": Lesson(
         "Transport",

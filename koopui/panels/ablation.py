@@ -46,6 +46,8 @@ def grid(current: Session) -> None:
         place = work.button(task, "Fill the grid")
     batch, palette = task.work, charts.palette(current)
     sentence.markdown(markdown(batch.sentence))
+    if batch.cells and not (batch.waiting or batch.records):
+        st.error(markdown(f"No cell is possible. {next(iter(batch.cells.values())).problem}"))
     _legend(batch, palette)
     for embedding in EMBEDDINGS:
         for column, selection in zip(st.columns(3, border=True), SELECTIONS, strict=True):
