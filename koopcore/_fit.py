@@ -82,13 +82,17 @@ def fit(signal: Signal, settings: Settings) -> Record:
         model = fit_model(Frames(values, signal.lengths, embedding), settings)
         turns = _turns(model)
     notes = [*signal.notes, *_frame_notes(model, turns, settings)]
-    singular_values = model.singular_values
+    singular_values, background = model.singular_values, model.background
+    if signal.resampled and settings["basis"] == "predictive":
+        # The anti-alias filter bends the noise at the top of the band, which is no mode.
+        cycles = np.abs(np.angle(model.eigenvalues) / (2 * np.pi) + turns) / embedding.hop
+        background = background | (cycles > 0.4) & (model.energies < 0.02 * model.energies.sum())
     if model.tied and singular_values[-1] > (1 - TIE) * singular_values[0]:
         notes.append("The leading singular values are equal, and a rank among them is arbitrary.")
     return {
         "eigenvalues": model.eigenvalues,
         "turns": turns,
-        "background": model.background,
+        "background": background,
         "residuals": model.residuals,
         "energies": model.energies,
         "operator": model.operator,
@@ -144,7 +148,7 @@ def _fit_predictive(frames: Frames, reduction: Reduction, count: int, ridge: flo
         vectors,
         residuals,
         energies,
-        found.background(vectors),
+        found.background(vectors, energies),
         found.tied,
     )
 

@@ -1,4 +1,4 @@
-"""What a recording holds that is not dynamics: padding, wraps of an angle, baselines and hum."""
+"""What a recording holds that is not dynamics: padding, wraps, glitches, baselines and hum."""
 
 import math
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from koopcore._types import Floats, Ints
 
 NOTCH_QUALITY = 30.0
 _LEAST_LEFT = 32  # steps; a briefer event among zeros is the signal, and they are no padding
+_GLITCH = 20.0  # times the size of a usual step
 _TURNS = (2 * math.pi, 360.0)
 _STEADY_ROTATION = (
     Choice("Its sine, which oscillates once a turn", {"angles": "sine"}),
@@ -77,13 +78,30 @@ def unwrap(trials: Sequence[Floats], channels: Sequence[str], choice: str) -> li
                     "or to keep if it is no angle.",
                     _STEADY_ROTATION,
                 )
-            centre = np.angle(np.exp(1j * np.concatenate(radians)).mean())
+            centre = np.angle(sum(len(own) * np.exp(1j * own.mean()) for own in angles))
             for trial, own in zip(trials, angles, strict=True):
                 own -= 2 * math.pi * np.round((own.mean() - centre) / (2 * math.pi))
                 trial[channel] = (np.sin(own) if choice == "sine" else own) * turn / (2 * math.pi)
             mended.append(channels[channel])
     done = "replaced by their sines" if choice == "sine" else "unwrapped"
     return [f"Angles were {done}: {listed(mended)}."] if mended else []
+
+
+def mend_glitches(values: Floats, lengths: Sequence[int]) -> list[str]:
+    """Replace, in place, each lone step that is far out by its neighbours' mean. Returns notes."""
+    energies = np.einsum("ct,ct->t", values, values)
+    usual = np.mean(np.minimum(energies, 25 * np.median(energies)))
+    out = np.flatnonzero(energies > _GLITCH**2 * usual)
+    ends = np.cumsum(lengths)
+    out = out[(out > 0) & ~np.isin(out, ends) & ~np.isin(out + 1, ends)]
+    out = out[energies[out] > 50 * np.maximum(energies[out - 1], energies[out + 1])]
+    if not 0 < len(out) <= max(1, len(energies) // 1000):  # frequent ones are events
+        return []
+    if not np.median(np.abs(np.diff(energies))):  # or they are all that happens
+        return []
+    values[:, out] = (values[:, out - 1] + values[:, out + 1]) / 2
+    values -= values.mean(axis=1, keepdims=True)
+    return ["Lone samples far outside the signal were replaced by their neighbours' mean."]
 
 
 def has_baselines(trials: Sequence[Floats]) -> bool:
@@ -164,9 +182,12 @@ def _wraps(radians: Sequence[Floats]) -> bool:
     if not (jumps := np.abs(steps) > math.pi).any() or jumps.all():
         return False
     turns = np.exp(1j * steps)
-    across = np.median(np.abs(np.angle(turns[jumps])))
-    usual = np.sqrt(np.mean(steps[~jumps] ** 2))
-    return bool(abs(turns.mean()) > 0.6 and across < min(4 * usual, 0.8 * math.pi))
+    sizes = np.abs(np.angle(turns))
+    across = np.median(sizes[jumps])
+    beside = np.convolve(jumps, np.ones(5), "same")[: len(jumps)] > 0
+    usual, near = (np.sqrt(np.mean(sizes[own] ** 2)) for own in (~jumps, beside))
+    smooth = across < 1.7 * usual or across < min(1.7 * near, math.pi / 4)
+    return bool(abs(turns.mean()) > 0.6 and smooth)
 
 
 def _rotates(angles: Sequence[Floats]) -> bool:

@@ -58,6 +58,7 @@ METHODS = {
     DEFAULT_METHOD: Method(
         "KoopSTD, predictive",
         "Transport between the system's eigenvalues, fitted in the directions that predict it.",
+        {"glitches": "mend"},
         scales=True,
     ),
     "koopstd-weighted": Method(

@@ -141,13 +141,9 @@ def _keeps_the_power(jobs: Sequence[Job], rate: float) -> bool:
 
 
 def _question(cause: str, accept: str, leave_out: str) -> DataError:
-    return DataError(
-        f"{cause}, or set mixed_rates to accept or to leave-out.",
-        [
-            Choice(leave_out, {"mixed_rates": "leave-out"}),
-            Choice(accept, {"mixed_rates": "accept"}),
-        ],
-    )
+    labels = {"leave-out": leave_out, "accept": accept}
+    choices = [Choice(label, {"mixed_rates": value}) for value, label in labels.items()]
+    return DataError(f"{cause}, or set mixed_rates to accept or to leave-out.", choices)
 
 
 def _measure(job: Job, what: object, function: Callable[[Signal], Any]) -> Floats | None:

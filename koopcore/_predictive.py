@@ -32,25 +32,36 @@ class Predictive:
     """With centred moments, so that the operator needs no direction for a constant."""
     blocks: list[Floats]
     """Orthonormal directions. Each block is fitted apart from the others."""
-    correction: Floats
-    """Takes the first block's least-squares operator to the unbiased one, in `unbiased`."""
-    next_link: Floats
-    link: Floats
-    """Each direction's correlation with the predictable directions of the later frame."""
-    chance: float
     loadings: Floats
     """Each direction's covariance with the later frame, or with its own if there is no noise."""
     tied: bool
+    stretches: Stretches | None = None
+    """With the later frames in their predictable directions. None if there is no noise."""
+    chance: float = 0.0
+    doubt: float = 0.0
+    """A direction that correlates less keeps its least-squares fit, which is steadier."""
 
     def unbiased(self, operator: Floats) -> Floats:
-        """The first block's operator, moved so that its errors do not predict the later frame."""
-        block = self.blocks[0]
-        errors = block.T @ self.next_link - operator @ (block.T @ self.link)
-        return operator + errors @ self.correction
+        """The first block's operator, moved so that it also steps what the block predicts."""
+        if self.stretches is None:
+            return operator
+        block, sums = self.blocks[0], self.stretches
+        white = _whitening(block.T @ sums.past @ block)
+        link, next_link = (white.T @ block.T @ own for own in (sums.later, sums.after))
+        errors = white @ next_link - operator @ white @ link
+        left, strengths, right = np.linalg.svd(link, full_matrices=False)
+        inverse = (right.T * strengths**3 / (strengths**4 + self.doubt**4)) @ left.T
+        return np.asarray(operator + errors @ inverse @ np.linalg.pinv(white))
 
-    def background(self, vectors: Complexes) -> NDArray[np.bool_]:
-        """Which eigenfunctions of unit norm predict the later frame no better than chance."""
-        return np.asarray(np.linalg.norm(self.link.T @ vectors, axis=0) <= self.chance)
+    def background(self, vectors: Complexes, energies: Floats) -> NDArray[np.bool_]:
+        """The modes that predict no better than chance, or outnumber the directions that do."""
+        if self.stretches is None:
+            return np.zeros(vectors.shape[1], dtype=bool)
+        predicted = (np.abs(self.stretches.later.T @ vectors) ** 2).sum(axis=0)
+        whole = (vectors.conj() * (self.stretches.past @ vectors)).real.sum(axis=0)
+        predicts = predicted > self.chance**2 * whole
+        stronger = (energies[predicts] > energies[:, None]).sum(axis=1)
+        return np.asarray(~predicts | (stronger >= len(self.stretches.future)))
 
 
 def lag(frames: Frames) -> tuple[int, bool]:
@@ -67,35 +78,25 @@ def directions(frames: Frames, reduction: Reduction, rank: int) -> Predictive:
     moments = reduction.moments.centred(frames.pairs)
     reduction = replace(reduction, moments=moments)
     scales = reduction.singular_values / reduction.singular_values[0]
-    white = _whitening(moments.xx)
+    white, present = _whitening(moments.xx), moments.xx * scales
     explained = white.T @ moments.xy
     if np.abs(moments.yy - explained.T @ explained).max() < _EXACT or not white.size:
         white = white if white.size else np.eye(len(scales), 1)
-        block, tied = _strongest(white, moments.xx * scales, rank)
-        none = np.zeros((len(scales), 0))
-        return Predictive(
-            reduction,
-            [block],
-            none[: block.shape[1]].T,
-            none,
-            none,
-            -1.0,
-            moments.xx * scales,
-            tied,
-        )
+        block, tied = _strongest(white, present, rank)
+        return Predictive(reduction, [block], present, tied)
 
-    sums = sum_stretches(frames, reduction, lag(frames)[0])
+    sums = sum_stretches(frames, reduction, apart := lag(frames)[0])
     # Chance correlations grow with the directions for each stretch, so few stretches test few.
     size = max(sums.count // _STRETCHES_A_DIRECTION, min(rank, sums.count // 6), 1)
     size = cut(scales, size)[0]
-    share = size / max(sums.count, 2 * size)
+    # A few directions of a long window are narrow bands, and correlate as much as all of it would.
+    share = min(max(size / sums.count, min(apart / sums.count, 1 / 6)), 0.5)
     chance = _ABOVE_CHANCE * 2 * float(np.sqrt(share * (1 - share)))
     pasts, correlations, futures = _canonical(sums, size)
     order = int(np.sum(correlations > chance))
     ahead = np.r_[correlations[1:], np.inf]
-    gaps = np.flatnonzero(
-        (correlations > np.maximum(chance, _GAP * ahead)) & (ahead < 1.25 * chance)
-    )
+    clear = correlations > np.maximum(chance, _GAP * ahead)
+    gaps = np.flatnonzero(clear & (ahead < 1.25 * chance))
     loadings = sums.later * scales
 
     if gaps.size and gaps[-1] < rank:
@@ -103,20 +104,17 @@ def directions(frames: Frames, reduction: Reduction, rank: int) -> Predictive:
         order = int(gaps[-1]) + 1
         states = pasts[:, :order] @ _whitening(pasts[:, :order].T @ moments.xx @ pasts[:, :order])
         others = white @ linalg.null_space(states.T @ moments.xx @ white)
-        spare, tied = _strongest(others, moments.xx * scales, rank - order)
-        blocks = [states, spare] if spare.size else [states]
+        spare, tied = _strongest(others, present, rank - order)
+        blocks, doubt = [states, spare] if spare.size else [states], 0.5 * chance
     else:
         leading = np.eye(len(scales), cut(scales, max(size, rank))[0])
         leading = leading @ _whitening(leading.T @ moments.xx @ leading)
-        block, tied = _strongest(leading if leading.size else white, loadings, rank)
-        blocks = [block]
-    # On the scale of all pairs, of which the stretches are a part.
-    instruments = futures[:, :order] * np.sqrt(frames.pairs / sums.count)
-    link, next_link = sums.later @ instruments, sums.after @ instruments
-    # A direction whose link is near chance keeps its least-squares fit, which is steadier.
-    own = blocks[0].T @ link
-    correction = own.T @ np.linalg.inv(own @ own.T + 2 * chance**2 * np.eye(len(own)))
-    return Predictive(reduction, blocks, correction, next_link, link, chance, loadings, tied)
+        ranking = loadings if order else present  # a brief ring-down is over before the later frame
+        block, tied = _strongest(leading if leading.size else white, ranking, rank)
+        blocks, doubt = [block], 1.4 * chance
+    later, after = (own @ futures[:, :order] for own in (sums.later, sums.after))
+    sums = replace(sums, future=np.eye(order), later=later, after=after)
+    return Predictive(reduction, blocks, loadings, tied, sums, chance, doubt)
 
 
 def _canonical(sums: Stretches, size: int) -> tuple[Floats, Floats, Floats]:

@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from koopcore._errors import DataError, listed
-from koopcore._mend import NOTCH_QUALITY, has_baselines, subtract_hum, unwrap
+from koopcore._mend import NOTCH_QUALITY, has_baselines, mend_glitches, subtract_hum, unwrap
 from koopcore._runtime._resources import CHUNK
 from koopcore._system import System
 from koopcore._types import Floats, Settings
@@ -21,7 +21,9 @@ SAME_RATE = 0.005
 FILTER_REACH = 32
 """Output samples on each side of the anti-alias filter."""
 
-AS_PREPARED = {"padding": "keep", "angles": "keep", "baselines": "keep", "downsample": 1}
+AS_PREPARED = dict.fromkeys(("padding", "angles", "glitches", "baselines"), "keep") | {
+    "downsample": 1
+}
 """Settings under which a prepared signal is not prepared again."""
 
 _FILTER_ORDER = 4
@@ -40,6 +42,7 @@ class Signal:
     lengths: tuple[int, ...]
     rate: float | None
     notes: tuple[str, ...] = ()
+    resampled: bool = False
 
     @property
     def trials(self) -> list[Floats]:
@@ -91,6 +94,8 @@ def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) ->
     if settings["angles"] != "keep":
         notes += unwrap(_split(values, lengths), system.channels, settings["angles"])
     notes += _centre(values, system.channels)
+    if settings["glitches"] == "mend":
+        notes += mend_glitches(values, lengths)
     found = settings["baselines"] == "auto" and has_baselines(_split(values, lengths))
     if found or settings["baselines"] == "remove":
         for trial in _split(values, lengths):
@@ -115,7 +120,7 @@ def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) ->
     if settings["pca"] and settings["pca"] < len(values):
         values = _principal_components(values, settings["pca"])
     rate = system.rate / step if system.rate else None
-    return Signal(values, lengths, rate, tuple(notes))
+    return Signal(values, lengths, rate, tuple(notes), step != 1)
 
 
 def without_spare_channels(values: Floats) -> Floats:

@@ -10,10 +10,9 @@ from scipy import fft, ndimage, special
 from koopcore._mend import noiseless
 from koopcore._prepare import FILTER_REACH, Signal
 from koopcore._runtime._resources import CHUNK
-from koopcore._types import Floats
+from koopcore._types import Floats, Ints
 
 LONGEST_WINDOW = 256
-_NEARLY_ALL = 0.999
 _LONGEST_SEGMENT = 2**16
 
 
@@ -22,34 +21,46 @@ class Scale:
     """What one signal holds. Frequencies are in cycles a sample."""
 
     fastest: float
-    """Below this lies nearly all power that is not white noise."""
+    """Below this lies 99.9% of the power that is not white noise."""
+    bulk: float
+    """Below this lies 95% of it."""
     slowest: float
-    """The slowest strong oscillation; 0.5 if there is none."""
+    """The slowest oscillation with a twentieth of that power; 0.5 if there is none."""
+    slowest_strong: float
+    """The same, with a quarter."""
     onset: float
     """The steps in which a trial spends the first eighth of its energy."""
     exact: float
     """1 if it has no noise."""
+    channels: float
 
     @classmethod
     def of(cls, signal: Signal) -> "Scale":
         frequencies, power, excess = _spectrum(signal)
-        fastest = slowest = 0.5
+        fastest, bulk, slowest = 0.5, 0.5, [0.5, 0.5]
         if excess.any():
-            edge = np.searchsorted(np.cumsum(excess), _NEARLY_ALL * excess.sum())
-            fastest = float(frequencies[min(edge, len(excess) - 1)])
-            # A peak with a deep valley below it, and a twentieth of the power around it.
-            around = ndimage.uniform_filter1d(excess, 5, mode="constant") * 5
-            valley = np.minimum.accumulate(ndimage.uniform_filter1d(power, 2))
-            peaks = (power == ndimage.maximum_filter1d(power, 5)) & (power > 30 * valley)
-            peaks &= around > 0.05 * excess.sum()
-            slowest = float(frequencies[peaks].min(initial=0.5))
+            fastest, bulk = _edge(frequencies, excess, 0.999), _edge(frequencies, excess, 0.95)
+            # A peak has a deep valley below it. Bands grow with frequency, as a mode's width does.
+            level = _in_bands(power, 1.1) / _in_bands(np.ones(len(power)), 1.1)
+            peaks = level > 10 * np.minimum.accumulate(level)
+            peaks &= level >= level[np.minimum(_above(len(level), 1.2), len(level) - 1)]
+            shares = _in_bands(excess, 1.2) / excess.sum()
+            slowest = [frequencies[peaks & (shares > s)].min(initial=0.5) for s in (0.05, 0.25)]
         energy = np.zeros(max(signal.lengths))
         for trial in signal.trials:
             energy[: trial.shape[1]] += np.einsum("ct,ct->t", trial, trial)
         onset = min(np.searchsorted(np.cumsum(energy), energy.sum() / 8), len(energy) / 8)
         longest = max(signal.trials, key=lambda trial: trial.shape[1])[:, :4096]
         series = longest[:, np.abs(longest).sum(axis=0).argmax()] @ longest
-        return cls(fastest, slowest, float(onset), float(noiseless(series)))
+        return cls(
+            fastest,
+            bulk,
+            slowest[0],
+            slowest[1],
+            float(onset),
+            float(noiseless(series)),
+            len(longest),
+        )
 
     def as_array(self) -> Floats:
         return np.array(astuple(self))
@@ -61,12 +72,17 @@ def choose(scales: Sequence[Scale], window: int, fixed: bool) -> tuple[int, int]
     A window should span a few cycles of the fastest content and half a cycle of the slowest
     oscillation. Downsampling gets there as far as it loses nothing; a longer window does the rest.
     """
-    fastest = max(scale.fastest for scale in scales)
-    slowest = float(np.quantile([scale.slowest for scale in scales], 0.25, method="lower"))
-    usual = max(window, 16)
-    if usual * fastest > 0.5 and usual * slowest > 1 / 12:
+    fastest, bulk = np.max([(scale.fastest, scale.bulk) for scale in scales], axis=0).tolist()
+    slow = [(scale.slowest, scale.slowest_strong) for scale in scales]
+    slowest, strong = np.quantile(slow, 0.25, axis=0, method="lower").tolist()
+    # Without an oscillation, slow power is drift, and says nothing of where the dynamics lie.
+    bulk, usual = bulk if slowest < 0.5 else fastest, max(window, 16)
+    # Several channels tell modes apart by their shapes. One or two must do it by time alone.
+    few = np.median([scale.channels for scale in scales]) <= 2
+    blurred = few and usual * bulk < 2 and usual * slowest < 0.4
+    if usual * bulk > 0.5 and usual * strong > 1 / 12 and not blurred:
         return 1, window
-    span = max(min(4 / fastest, 1 / slowest), 0.5 / slowest) if slowest < 0.5 else 2 / fastest
+    span = max(min(4 / bulk, 1 / slowest), 0.5 / slowest, 2 / bulk)
     # Each end of a trial loses the filter's reach, which must not take a ring-down with it.
     onset = float(np.quantile([scale.onset for scale in scales], 0.1, method="lower"))
     # Without noise there is nothing to average away, and eigenvalues can stay those of one step.
@@ -83,6 +99,24 @@ def share_above(signal: Signal, frequency: float) -> float:
     """Of the power that is not white noise, the share above this many cycles a sample."""
     frequencies, _, excess = _spectrum(signal)
     return float(excess[frequencies > frequency].sum() / (excess.sum() or 1.0))
+
+
+def _edge(frequencies: Floats, power: Floats, share: float) -> float:
+    return float(frequencies[np.argmax(np.cumsum(power) >= share * power.sum())])
+
+
+def _above(count: int, ratio: float) -> Ints:
+    """For each bin, the one at `ratio` times its frequency, or the next."""
+    return np.ceil(np.arange(1, count + 1) * ratio).astype(np.intp) - 1
+
+
+def _in_bands(power: Floats, ratio: float) -> Floats:
+    """For each bin, the sum over those whose frequency is within a `ratio` of its own."""
+    sums, bins = np.r_[0.0, np.cumsum(power)], np.arange(len(power))
+    above = _above(len(power), ratio)
+    return np.asarray(
+        sums[np.minimum(above + 1, len(power))] - sums[np.maximum(2 * bins - above, 0)]
+    )
 
 
 def _spectrum(signal: Signal) -> tuple[Floats, Floats, Floats]:

@@ -12,7 +12,7 @@ from koopcore._embed import Embedding
 from koopcore._errors import DataError, KoopscopeError
 from koopcore._fit import directions, plan_fit
 from koopcore._mend import unpadded
-from koopcore._methods import METHODS
+from koopcore._methods import METHODS, defaults
 from koopcore._prepare import Signal, check_values, decimation, prepare, prepared_lengths
 from koopcore._runtime._cache import Cache, make_key
 from koopcore._runtime._parallel import Runner, run_here
@@ -105,16 +105,16 @@ class Job:
 
     def signal(self, cache: Cache) -> Signal:
         """The prepared signal. It is cached only if it took work, and never on disk."""
-        plain = self.step == 1 and all(
-            value == SETTINGS[name].default for name, value in self._of_stages("prepare")
-        )
+        usual = defaults(self.settings["method"])
+        plain = self.step == 1 and all(v == usual[n] for n, v in self._of_stages("prepare"))
         if plain or not cache.enabled:
             return prepare(self.system, self.settings, self.step)
         if (record := cache.get(self.signal_key)) is None:
             signal = prepare(self.system, self.settings, self.step)
             record = {"values": signal.values, "notes": np.array(signal.notes, dtype=np.str_)}
             cache.put(self.signal_key, record, persist=False)
-        return Signal(record["values"], self.lengths, self.rate, tuple(record["notes"].tolist()))
+        notes = tuple(record["notes"].tolist())
+        return Signal(record["values"], self.lengths, self.rate, notes, self.step != 1)
 
     def summarise(self, cache: Cache) -> Record | KoopscopeError:
         """An error is returned, not raised, so that it does not stop the other systems."""
