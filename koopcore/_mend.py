@@ -125,7 +125,8 @@ def has_baselines(trials: Sequence[Floats]) -> bool:
     course = sum(own @ trial[:, :steps] for own, trial in zip(offsets, trials, strict=True))
     course = course / np.sum(offsets**2)  # 1 wherever the trials are as far apart as on average
     early, late = course[: steps // 4], course[-(steps // 4) :]
-    if abs(course[0] - course.mean()) > max(0.25, 3.5 * course.std()):
+    moved = max(abs(course[0] - late.mean()), 2 * abs(early.mean() - late.mean()))
+    if moved > max(0.4, 3.5 * late.std()):
         return False
     if not noiseless(course):
         return True
@@ -186,7 +187,9 @@ def _wraps(radians: Sequence[Floats]) -> bool:
     across = np.median(sizes[jumps])
     beside = np.convolve(jumps, np.ones(5), "same")[: len(jumps)] > 0
     usual, near = (np.sqrt(np.mean(sizes[own] ** 2)) for own in (~jumps, beside))
-    smooth = across < 1.7 * usual or across < min(1.7 * near, math.pi / 4)
+    # A wide jump might be an outlier, unless the steps have a course or such jumps abound.
+    coherent = np.angle(turns[1:]) @ np.angle(turns[:-1]) > 0 or jumps.mean() > 0.1
+    smooth = across < min(1.7 * near, math.pi / 4) or (coherent and across < 1.7 * usual)
     return bool(abs(turns.mean()) > 0.6 and smooth)
 
 

@@ -30,6 +30,8 @@ class Scale:
     """The same, with a quarter."""
     onset: float
     """The steps in which a trial spends the first eighth of its energy."""
+    duration: float
+    """The steps in which a transient that holds most of the energy is spent, if there is one."""
     exact: float
     """1 if it has no noise."""
     channels: float
@@ -50,17 +52,13 @@ class Scale:
         for trial in signal.trials:
             energy[: trial.shape[1]] += np.einsum("ct,ct->t", trial, trial)
         onset = min(np.searchsorted(np.cumsum(energy), energy.sum() / 8), len(energy) / 8)
+        burst = np.cumsum(energy[1:] - np.median(energy))  # one huge first step is no transient
+        brief = burst.max() > energy[1:].sum() / 2
+        duration = np.argmax(burst >= 0.9 * burst.max()) + 2 if brief else math.inf
         longest = max(signal.trials, key=lambda trial: trial.shape[1])[:, :4096]
         series = longest[:, np.abs(longest).sum(axis=0).argmax()] @ longest
-        return cls(
-            fastest,
-            bulk,
-            slowest[0],
-            slowest[1],
-            float(onset),
-            float(noiseless(series)),
-            len(longest),
-        )
+        numbers = (fastest, bulk, *slowest, onset, duration, noiseless(series), len(longest))
+        return cls(*map(float, numbers))
 
     def as_array(self) -> Floats:
         return np.array(astuple(self))
@@ -74,19 +72,22 @@ def choose(scales: Sequence[Scale], window: int, fixed: bool) -> tuple[int, int]
     """
     fastest, bulk = np.max([(scale.fastest, scale.bulk) for scale in scales], axis=0).tolist()
     slow = [(scale.slowest, scale.slowest_strong) for scale in scales]
-    slowest, strong = np.quantile(slow, 0.25, axis=0, method="lower").tolist()
+    slowest, strong = np.quantile(slow, 0.5, axis=0, method="lower").tolist()
+    exact = all(scale.exact for scale in scales)
+    duration = np.median([scale.duration for scale in scales])
+    if duration < window and not (exact or fixed):  # it must last into the frame that is predicted
+        return 1, max(4, int(duration / 2))
     # Without an oscillation, slow power is drift, and says nothing of where the dynamics lie.
     bulk, usual = bulk if slowest < 0.5 else fastest, max(window, 16)
     # Several channels tell modes apart by their shapes. One or two must do it by time alone.
     few = np.median([scale.channels for scale in scales]) <= 2
-    blurred = few and usual * bulk < 2 and usual * slowest < 0.4
+    blurred = few and usual * bulk < 4 / 3 and usual * slowest < 0.4
     if usual * bulk > 0.5 and usual * strong > 1 / 12 and not blurred:
         return 1, window
     span = max(min(4 / bulk, 1 / slowest), 0.5 / slowest, 2 / bulk)
     # Each end of a trial loses the filter's reach, which must not take a ring-down with it.
     onset = float(np.quantile([scale.onset for scale in scales], 0.1, method="lower"))
     # Without noise there is nothing to average away, and eigenvalues can stay those of one step.
-    exact = all(scale.exact for scale in scales)
     needed = span / (LONGEST_WINDOW if exact else usual)
     step = max(1, math.floor(min(0.25 / fastest, onset / FILTER_REACH, needed, 10_000)))
     if fixed:

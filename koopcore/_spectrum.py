@@ -65,6 +65,16 @@ class Spectrum:
         return (self.rate or 1.0) / int(self.settings["hop"])
 
 
+def is_unbiased(settings: Settings) -> bool:
+    """Whether the fitted decay rates may be called the system's."""
+    linear = settings.get("part") != "magnitude"
+    return settings["basis"] == "predictive" and linear and not settings["ridge"]
+
+
+def decay_name(settings: Settings) -> str:
+    return "Decay rate" if is_unbiased(settings) else "Fitted decay"
+
+
 def rank_modes(record: Record, settings: Settings) -> tuple[Ints, Floats]:
     """The fitted modes in order of importance, and the weights of those that are selected."""
     residuals, energies = record["residuals"], record["energies"]

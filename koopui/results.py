@@ -34,12 +34,15 @@ def cache() -> Cache:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
-    """Ends the page with a message if the input is bad."""
+def explained(current: Session | None = None) -> Iterator[None]:
+    """Ends the page with a message if the input is bad, or with a question for the session."""
     try:
         yield
     except KoopscopeError as error:
-        st.error(markdown(error), icon=":material/error:")
+        if current and error.choices:
+            question.about_systems(current, error)
+        else:
+            st.error(markdown(error), icon=":material/error:")
         st.stop()
 
 
@@ -49,7 +52,7 @@ def comparison(current: Session) -> Comparison:
     dataset = current.dataset
     key, given = current.key, current.given()
     if current.comparison is None or current.comparison[0] != key:
-        with explained(), progress_bar() as progress:
+        with explained(current), progress_bar() as progress:
             run = Run(cache(), skip=True, progress=progress)
             current.comparison = key, run.compare(dataset.systems, current.method, given)
     result = current.comparison[1]
@@ -80,7 +83,7 @@ def require_systems(current: Session) -> None:
 def inspections(current: Session, names: Sequence[str]) -> list[Inspection]:
     """The named systems' fits, at the rate that a comparison of all systems would use."""
     systems, method = current.dataset.systems, current.spectral_method
-    with explained():
+    with explained(current):
         settings, remarks = settle(systems, method, current.given(method))
         jobs, resampling = plan(systems, settings)
     planned = dict(zip([system.name for system in systems], jobs, strict=True))
@@ -97,6 +100,9 @@ def inspections(current: Session, names: Sequence[str]) -> list[Inspection]:
                     earlier if earlier and earlier[0] == key else (key, Inspection(job, cache()))
                 )
         except KoopscopeError as error:
+            if error.choices:
+                question.about_systems(current, error)
+                st.stop()
             failures.append(str(error))
     current.inspections = found
     with st.container():

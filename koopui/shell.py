@@ -94,6 +94,13 @@ def setting_input(current: Session, name: str, as_slider: bool = False, **argume
         widgets.field(SETTINGS[name], **arguments, **widgets.bound(f"field-{name}", value, store))
 
 
+def _worded(settings: Mapping[str, Any]) -> str:
+    return ", ".join(
+        SETTINGS[name].label.lower().replace("hz", "Hz") + ("" if value is True else f" {value}")
+        for name, value in settings.items()
+    )
+
+
 def _controls(current: Session, method: str) -> None:
     titles = current.titles
     st.selectbox(
@@ -123,8 +130,10 @@ def _controls(current: Session, method: str) -> None:
         for name in active:
             if name not in _MAIN and SETTINGS[name].stage != "prepare":
                 setting_input(current, name)
-    if steps := [SETTINGS[name].label for name in current.preparation]:
-        st.caption(f"Preparation, set on the Data page: {', '.join(steps)}.")
+    if scale := current.scale:
+        st.caption(f"Chosen to suit the data: {_worded(scale)}.")
+    if steps := {name: v for name, v in current.preparation.items() if name not in scale}:
+        st.caption(f"Preparation, set on the Data page: {_worded(steps)}.")
     if current.chosen:
         st.button(
             "Reset settings", icon=":material/undo:", type="tertiary", on_click=current.chosen.clear

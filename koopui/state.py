@@ -1,13 +1,15 @@
 """All that one browser session remembers."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
 
-from koopcore import Comparison, System
+from koopcore import Comparison, KoopscopeError, System
 from koopcore._methods import DEFAULT_METHOD, METHODS, applicable, carried_over, defaults
+from koopcore._plan import settle
 from koopcore._settings import SETTINGS
 from koopcore._system import unique_names
 from koopcore.analysis._finding import Finding
@@ -35,6 +37,7 @@ class Session:
     uploads: int = 0
     """Counts uploads; an uploader is emptied by giving it a new key."""
     comparison: tuple[object, Comparison] | None = None
+    scaled: tuple[object, dict[str, Any]] | None = None
     inspections: dict[str, tuple[object, Inspection]] = field(default_factory=dict)
 
     @property
@@ -60,7 +63,18 @@ class Session:
 
     @property
     def values(self) -> dict[str, Any]:
-        return defaults(self.method) | self.chosen
+        return defaults(self.method) | self.scale | self.chosen
+
+    @property
+    def scale(self) -> dict[str, Any]:
+        """The downsampling and the frame that the data call for, where they are not the usual."""
+        method, systems = self.spectral_method, self.dataset.systems
+        if self.scaled is None or self.scaled[0] != self.key:
+            usual, found = defaults(method) | self.chosen, {}
+            with suppress(KoopscopeError), st.spinner("Reading the time scale"):  # a page says why
+                found = settle(systems, method, self.given(method))[0] if systems else {}
+            self.scaled = self.key, {n: v for n, v in found.items() if v != usual.get(n, v)}
+        return self.scaled[1] if METHODS[self.method].spectral else {}
 
     def given(self, method: str | None = None) -> dict[str, Any]:
         """The chosen settings that apply to the method."""
@@ -76,8 +90,8 @@ class Session:
     @property
     def preparation(self) -> dict[str, Any]:
         """The preparation steps that are on."""
-        chosen = ((SETTINGS[name], value) for name, value in self.chosen.items())
-        return {s.name: value for s, value in chosen if s.stage == "prepare" and value != s.default}
+        usual, own = defaults(self.method), self.scale | self.chosen
+        return {n: v for n, v in own.items() if SETTINGS[n].stage == "prepare" and v != usual[n]}
 
     @property
     def query(self) -> dict[str, Any]:
@@ -116,6 +130,10 @@ class Session:
         """Take this method and these settings, and the method's defaults for the rest."""
         usual = defaults(method)
         self.choose_settings(method, {n: v for n, v in settings.items() if usual.get(n, v) != v})
+        # A value that equals the default must be held too, where the data would choose another.
+        for name in ("downsample", "window", "delays"):
+            if name in settings and self.values[name] != settings[name]:
+                self.chosen[name] = settings[name]
 
     def show(self, key: str, title: str, description: str, systems: Iterable[System]) -> None:
         """Switch to these systems, which replace any under `key`: SIMULATION or STUDY."""
@@ -145,7 +163,7 @@ class Session:
         self.choose_data(next(key for key in self.titles if key != closed))
         self.datasets.pop(closed, None)
         self.set_aside.pop(closed, None)
-        self.comparison, self.inspections = None, {}
+        self.comparison, self.scaled, self.inspections = None, None, {}
 
     def show_own(self) -> Dataset:
         """The user's open project, or else their files, which are switched to."""

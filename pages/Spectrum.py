@@ -40,15 +40,20 @@ drawn = [spectra.Drawn(*look) for look in zip(found, colours, SYMBOLS, strict=Fa
 
 instead = f" {METHODS[current.method].title} fits no modes; these are the default method's."
 st.markdown(
-    stages.headline(found[0]) + (instead if current.spectral_method != current.method else "")
+    stages.headline(inspections[0]) + (instead if current.spectral_method != current.method else "")
 )
 left, right = st.columns(2, gap="medium")
 with left:
     charts.show(spectra.plane(drawn, spectra.extent(found, zoom), 400), "plane", "Eigenvalues")
-    st.caption("Modes near the circle last long. Size is weight; hollow modes are dropped.")
+    st.caption(
+        "Modes near the circle last long. Size is weight; faint modes are background, and hollow "
+        "ones dropped."
+    )
 with right:
     charts.show(spectra.frequency_decay(drawn, 400), "frequencies", "Frequency against decay")
-    st.caption("The same modes in physical terms, one point for each conjugate pair.")
+    st.caption(
+        "The same modes in physical terms: one for each conjugate pair, less any background."
+    )
 with st.container():
     results.notes([f"{one.name}: {warning}" for one in found for warning in one.warnings])
 

@@ -47,7 +47,8 @@ def test_attractors_and_slow_modes_are_no_baselines():
     rng = np.random.default_rng(0)
     wells = rng.choice([-1, 1], (20, 1, 1)) * (1 - 0.8 ** np.arange(200))[:, None]
     slow = koopcore.simulate.linear([0.97], steps=60, trials=40, drive=0.3, noise=0.2)
-    for system in (wells + 0.05 * rng.standard_normal(wells.shape), slow):
+    decision = koopcore.simulate.systems("decision")[0]
+    for system in (wells + 0.05 * rng.standard_normal(wells.shape), slow, decision):
         auto, kept = (koopcore.spectrum(system, baselines=own) for own in ("auto", "keep"))
         assert np.array_equal(auto.eigenvalues, kept.eigenvalues)
 
@@ -98,6 +99,8 @@ def test_other_signals_in_an_angles_range_are_left_alone():
     square = 3 * np.sign(tone(1, 100, 30)[:, 0]) + 0.01 * rng.standard_normal(3000)
     data = np.c_[bursts, square, rng.uniform(-np.pi, np.pi, 3000), 3 * tone(40, 100, 30)]
     assert koopcore.spectrum(data).warnings == ()
+    states = 0.6 * rng.standard_t(5, (100, 2000))
+    assert not any("Angles" in warning for warning in koopcore.spectrum(states).warnings)
 
 
 @both

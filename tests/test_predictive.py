@@ -45,7 +45,7 @@ def test_noise_biases_neither_decay_nor_frequency(channels, rank):
 @pytest.mark.parametrize(
     ("shape", "settings"),
     [
-        ({"steps": 20, "trials": 400}, {}),
+        ({"steps": 30, "trials": 300}, {}),
         ({}, {"hop": 3}),
         ({}, {"window": 40}),
         ({}, {"taper": "hann"}),
@@ -164,6 +164,14 @@ def test_an_oversampled_ring_down_is_not_trimmed_away():
     found = koopcore.spectrum(System(noisy(data, 0.3), 50_000))
     assert found.frequencies[0] == pytest.approx(100, rel=0.02)
     assert found.decay_rates[0] == pytest.approx(40, rel=0.15)
+
+
+@pytest.mark.parametrize("modulus", [0.8, 0.9])
+def test_a_ring_down_briefer_than_the_usual_window_is_found(modulus):
+    mode = modulus * np.exp(0.5j)
+    found = koopcore.spectrum(noisy(noiseless([mode], 80), 0.03))
+    assert abs(found.eigenvalues[0] - mode) < 0.02
+    assert not found.background[0]
 
 
 def test_well_sampled_data_stay_as_they_are():

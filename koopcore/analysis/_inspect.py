@@ -1,7 +1,7 @@
 """Follows one system through the stages of its fit."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,12 +13,13 @@ from koopcore._errors import KoopscopeError
 from koopcore._fit import Model, fit_model
 from koopcore._methods import resolve
 from koopcore._numerics._reduce import project, reduce
+from koopcore._plan import plan
 from koopcore._prepare import Signal
 from koopcore._runtime._cache import Cache
 from koopcore._runtime._resources import CHUNK, one_blas_thread
 from koopcore._stages import Job
 from koopcore._system import System
-from koopcore._types import Complexes, Floats
+from koopcore._types import Complexes, Floats, Settings
 
 _PSEUDOSPECTRUM_MODES = 32
 _SPECTROGRAM_FRAMES = 600
@@ -43,9 +44,34 @@ class Mode:
 
 def prepared_system(system: System, steps: Mapping[str, Any], cache: Cache) -> System:
     """The system as the preparation steps leave it, at an arbitrary scale."""
-    job = Job.at_rate(system, resolve("power-spectrum", steps)[0], None)  # a method with no window
+    job = Job.at_rate(system, _preparation(steps), None)
     job.check(at_once=1)
-    trials = [trial.T for trial in job.signal(cache).trials if trial.size]
+    return _prepared(job, cache)
+
+
+def affected(
+    systems: Sequence[System], steps: Mapping[str, Any], answer: Mapping[str, Any]
+) -> list[System]:
+    """The systems that an answer keeps. First, and prepared, is the one that it changes most."""
+    planned = plan(systems, _preparation({**steps, **answer}))[0]
+    jobs = [job for job in planned if isinstance(job, Job)]
+    cache = Cache(None, 0)
+    jobs.sort(key=lambda job: -(job.system.rate or 0))
+    if "angles" in answer:
+        jobs.sort(key=lambda job: not _asks(replace(job, settings=_preparation(steps)), cache))
+    return [_prepared(job, cache) for job in jobs[:1]] + [job.system for job in jobs[1:]]
+
+
+def _asks(job: Job, cache: Cache) -> bool:
+    return bool(getattr(job.summarise(cache), "choices", ()))
+
+
+def _preparation(steps: Mapping[str, Any]) -> Settings:
+    return resolve("power-spectrum", steps)[0]  # a method with no window
+
+
+def _prepared(job: Job, cache: Cache) -> System:
+    trials, system = [trial.T for trial in job.signal(cache).trials if trial.size], job.system
     return System(trials, job.rate, system.name, system.group, channels=job.channel_names)
 
 
@@ -79,6 +105,8 @@ class Inspection:
     def singular_values(self) -> Floats:
         """Relative to the first: those that were fitted, and some beyond the cut."""
         fitted = len(self.spectrum.singular_values)
+        if self.job.settings["basis"] == "predictive":  # it makes no cut by singular value
+            return self.spectrum.singular_values
         with one_blas_thread():
             values = reduce(self._frames, fitted + 16).singular_values
         return np.asarray(values / values[0])
@@ -113,7 +141,7 @@ class Inspection:
         """
         model, spectrum = self._model, self.spectrum
         moments = model.reduction.moments
-        if len(model.eigenvalues) > _PSEUDOSPECTRUM_MODES:
+        if len(model.vectors) > min(len(model.eigenvalues), _PSEUDOSPECTRUM_MODES):
             ranked = np.r_[spectrum.eigenvalues, spectrum.dropped_eigenvalues]
             vectors = model.vectors[:, self._nearest(ranked[:_PSEUDOSPECTRUM_MODES])]
             moments = moments.in_basis(linalg.orth(np.c_[vectors.real, vectors.imag], 1e-10))

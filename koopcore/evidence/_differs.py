@@ -108,7 +108,7 @@ class Differences:
     @property
     def _finding(self) -> Finding:
         unit, per = ("Hz", "1/s") if self.rate else ("cycles a sample", "per sample")
-        headings = ("More in", f"Frequency ({unit})", f"Decay rate ({per})", "Its weight")
+        headings = ("More in", f"Frequency ({unit})", f"Fitted decay ({per})", "Its weight")
         rows = [
             (str(m.group), m.frequency, m.decay_rate, m.weight, m.other_weight, m.share, m.p_value)
             for m in self.modes

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from koopcore._spectrum import Spectrum
+from koopcore._spectrum import Spectrum, decay_name
 from koopcore.analysis._layout import branches, leaf_order, tree
 from koopcore.analysis._palette import GREY, NO_GROUP, SYMBOLS, shorten
 from koopcore.analysis._scores import within_and_between
@@ -83,9 +83,9 @@ def modes(figure: "Figure", analysis: Analysis) -> None:
     axes, spectra = figure.subplots(), list(analysis.comparison.spectra)
     rated = all(spectrum.rate for spectrum in spectra)
     spectra = spectra if rated else [replace(spectrum, rate=None) for spectrum in spectra]
-    _scatter_modes(axes, analysis, [(s.frequencies, s.decay_rates) for s in spectra], True)
+    _scatter_modes(axes, analysis, [(abs(s.frequencies), s.decay_rates) for s in spectra], True)
     axes.set_xlabel("Frequency (Hz)" if rated else "Frequency (cycles a sample)")
-    axes.set_ylabel("Decay rate (1/s)" if rated else "Decay rate (per sample)")
+    axes.set_ylabel(f"{decay_name(spectra[0].settings)} ({'1/s' if rated else 'per sample'})")
     _fit_decay_axis(axes, spectra)
     _legend(figure, analysis, marker="o")
 
@@ -146,8 +146,10 @@ def _scatter_modes(
     owners = zip(spectra, analysis.comparison.groups, strict=True)
     colours = np.array([palette.colour(group) for own, group in owners for _ in own.weights])
     order = np.lexsort((np.random.default_rng(0).random(len(x)), -weights))
-    if upper_only:
-        order = order[np.concatenate([s.eigenvalues.imag >= 0 for s in spectra])[order]]
+    if upper_only:  # the background is no fact about a system, and has no place on physical axes
+        order = order[
+            ~np.concatenate([s.background | (s.eigenvalues.imag < 0) for s in spectra])[order]
+        ]
     sizes = (1.5 + 90 * weights[order]) * (1.0 if len(spectra) <= 30 else 0.5)
     many = len(order) > _MOST_VECTORS
     axes.scatter(x[order], y[order], sizes, colours[order], alpha=0.6, lw=0, rasterized=many)

@@ -70,7 +70,7 @@ PICTURES = {
     ),
     "modes": Picture(
         "Frequency and decay",
-        "The same modes by frequency and decay rate, one point for each conjugate pair.",
+        "The same modes by frequency and decay, one for each conjugate pair, less any background.",
         drawing.modes,
         0.85,
         lambda analysis: bool(analysis.comparison.spectra),

@@ -10,7 +10,7 @@ from koopcore.analysis._layout import mds
 from koopcore.export._analysis import Analysis
 from koopcore.io._export import _csv, distances_csv, encoded, spectra_csv
 
-_OF_MODES = ("eigenvalues", "frequencies", "decay_rates", "residuals", "weights")
+_OF_MODES = ("eigenvalues", "frequencies", "decay_rates", "residuals", "weights", "background")
 
 
 def tables(analysis: Analysis) -> dict[str, Callable[[Analysis], bytes]]:

@@ -7,6 +7,8 @@ from koopcore._types import Settings
 from koopcore.export._analysis import Analysis, versions
 
 _WORKS = {
+    "Arun and Kung 1990": "Arun, K. S. and Kung, S. Y. (1990). Balanced approximation of "
+    "stochastic systems. SIAM Journal on Matrix Analysis and Applications 11(1), 42–68.",
     "Colbrook and Townsend 2024": "Colbrook, M. J. and Townsend, A. (2024). Rigorous data-driven "
     "computation of spectral properties of Koopman operators for dynamical systems. "
     "Communications on Pure and Applied Mathematics 77(1), 221–283.",
@@ -55,6 +57,9 @@ _EMBEDDINGS = {
 }
 _PARTS = {"complex": "real and imaginary parts", "real": "real part", "magnitude": "magnitude"}
 _SELECTIONS = {
+    "predictive": "Each eigenvalue was weighted by the energy of the next window that its mode "
+    "predicts, to the power 3/4, times one minus its residual (Colbrook and Townsend 2024); this "
+    "weighting is Koopscope's own.",
     "weighted": "Each eigenvalue was weighted by the signal energy that its mode explains, times "
     "one minus its residual (Colbrook and Townsend 2024); this weighting is Koopscope's own.",
     "residual": "The {rank} eigenvalues with the least residual (Colbrook and Townsend 2024) were "
@@ -112,11 +117,18 @@ def _spectral(analysis: Analysis) -> list[str]:
     count = f"{fitted[0]:,}" + (f" to {fitted[-1]:,}" if fitted[1:] else "")
     ridge = f" with a ridge of {settings['ridge']:g}" if settings["ridge"] else ""
     part = _PARTS.get(settings.get("part", ""))
+    selection, directions = settings["selection"], f"the leading {count} singular directions"
+    if settings["basis"] == "predictive":
+        selection = "predictive" if selection == "weighted" else selection
+        directions = (
+            f"the {count} directions that best predict the next window (after Arun and Kung 1990), "
+            "and corrected for noise with that window as an instrument"
+        )
     return [
         _EMBEDDINGS[settings["embedding"]].format_map(settings | {"part": part}),
-        f"A linear operator from one frame to the next was fitted by least squares{ridge}, in the "
-        f"leading {count} singular directions.",
-        *([] if "score" in settings else [_SELECTIONS[settings["selection"]].format_map(settings)]),
+        f"A linear operator from one frame to the next was fitted by least squares{ridge}, in "
+        f"{directions}.",
+        *([] if "score" in settings else [_SELECTIONS[selection].format_map(settings)]),
         _DISTANCES[settings.get("score") or settings["distance"]].format_map(settings),
     ]
 

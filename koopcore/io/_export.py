@@ -15,7 +15,7 @@ from koopcore._compare import Comparison
 RESULT_FILES = ("distances.csv", "spectra.csv", "settings.json", "warnings.txt")
 _SPECTRA_HEADER = (
     *("system", "group", "subject", "mode", "real", "imag"),
-    *("frequency", "decay_rate", "residual", "weight", "rate"),
+    *("frequency", "decay_rate", "residual", "weight", "rate", "background"),
 )
 # A spreadsheet may split a line elsewhere than at its commas, and then heeds no quotes.
 _SEPARATOR = re.compile(r"[;|\t\r\n]")
@@ -60,7 +60,15 @@ def _mode_rows(comparison: Comparison) -> Iterator[list[Any]]:
         columns = (values.real, values.imag, found.frequencies, found.decay_rates)
         table = np.column_stack([*columns, found.residuals, found.weights])
         for mode, numbers in enumerate(table.tolist(), 1):
-            yield [found.name, group, subject, mode, *numbers, found.rate]
+            yield [
+                found.name,
+                group,
+                subject,
+                mode,
+                *numbers,
+                found.rate,
+                int(found.background[mode - 1]),
+            ]
 
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

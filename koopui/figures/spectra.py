@@ -8,6 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from koopcore import Spectrum
+from koopcore._spectrum import decay_name
 from koopcore._types import Complexes, Floats
 from koopcore.analysis._pair import Moves
 from koopui.figures import style
@@ -43,7 +44,7 @@ def extent(spectra: Sequence[Spectrum], zoom: bool) -> Extent:
 
 
 def plane(drawn: Sequence[Drawn], view: Extent, height: int) -> go.Figure:
-    """Colour is the residual and size the weight. Dropped modes are hollow."""
+    """Colour is the residual and size the weight. Dropped modes are hollow, background faint."""
     traces = [_unit_circle()]
     for item in drawn:
         spectrum = item.spectrum
@@ -67,17 +68,18 @@ def plane(drawn: Sequence[Drawn], view: Extent, height: int) -> go.Figure:
 
 
 def frequency_decay(drawn: Sequence[Drawn], height: int) -> go.Figure:
-    """One point for each conjugate pair."""
+    """One point for each conjugate pair that is not background."""
     rated = all(item.spectrum.rate for item in drawn)  # or the axes could not be in Hz for all
     traces = []
     for item in drawn:
         spectrum = item.spectrum if rated else replace(item.spectrum, rate=None)
-        upper = np.flatnonzero(spectrum.eigenvalues.imag >= 0)
-        place = {"x": spectrum.frequencies[upper], "y": spectrum.decay_rates[upper]}
+        upper = np.flatnonzero((spectrum.eigenvalues.imag >= 0) & ~spectrum.background)
+        place = {"x": np.abs(spectrum.frequencies[upper]), "y": spectrum.decay_rates[upper]}
         traces.append(_modes(item, upper) | place)
     rate = drawn[0].spectrum.rate if rated else None
     xaxis = axis(style.frequency_title(rate))
-    yaxis = axis(style.decay_title(rate), zeroline=True, zerolinecolor=FAINT)
+    title = style.decay_title(rate, decay_name(drawn[0].spectrum.settings))
+    yaxis = axis(title, zeroline=True, zerolinecolor=FAINT)
     return figure(traces, height, xaxis=xaxis, yaxis=yaxis, showlegend=True)
 
 
@@ -155,13 +157,16 @@ def _modes(item: Drawn, chosen: Any = slice(None)) -> Trace:
         spectrum.frequencies, spectrum.decay_rates, spectrum.residuals, spectrum.weights
     ]
     sizes = 6 + 30 * np.sqrt(spectrum.weights[chosen])
+    opacity = np.where(spectrum.background[chosen], 0.25, 0.8)
     return {
         "mode": "markers",
         "name": item.name,
         "legendgroup": item.name,
-        "marker": {"symbol": item.symbol, "color": item.colour, "size": sizes, "opacity": 0.8},
+        "marker": {"symbol": item.symbol, "color": item.colour, "size": sizes, "opacity": opacity},
+        "text": np.where(spectrum.background[chosen], "background<br>", ""),
         "customdata": numbers[chosen],
-        "hovertemplate": f"%{{customdata[0]:.4g}} {unit}<br>decay %{{customdata[1]:.3g}}{per}<br>"
+        "hovertemplate": f"%{{text}}%{{customdata[0]:.4g}} {unit}<br>"
+        f"{decay_name(spectrum.settings).lower()} %{{customdata[1]:.3g}}{per}<br>"
         "residual %{customdata[2]:.3g}<br>weight %{customdata[3]:.1%}",
     }
 

@@ -60,5 +60,5 @@ def frequency_title(rate: float | None) -> str:
     return "Frequency (Hz)" if rate else "Frequency (cycles a sample)"
 
 
-def decay_title(rate: float | None) -> str:
-    return "Decay rate (1/s)" if rate else "Decay rate (per sample)"
+def decay_title(rate: float | None, name: str = "Fitted decay") -> str:
+    return f"{name} ({'1/s' if rate else 'per sample'})"

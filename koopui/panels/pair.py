@@ -62,12 +62,14 @@ def show(result: Comparison, palette: Palette, pair: tuple[int, int]) -> None:
         table |= _columns(second, plan.targets, "To")
         numbers = {name: st.column_config.NumberColumn(format="%.3g") for name in table}
         st.dataframe(table, height=380, hide_index=True, column_config=numbers | {"share": share})
-        st.caption("Each move, with the frequency and the decay rate at its two ends.")
+        st.caption("Each move, with the fitted frequency and decay at its two ends.")
 
 
 def _describe(spectrum: Spectrum, mode: int) -> str:
     unit = "Hz" if spectrum.rate else "cycles a sample"
-    return f"at {abs(spectrum.frequencies[mode]):.3g} {unit} in *{markdown(spectrum.name)}*"
+    place = f"at {abs(spectrum.frequencies[mode]):.3g} {unit} in"
+    place = "in the background of" if spectrum.background[mode] else place
+    return f"{place} *{markdown(spectrum.name)}*"
 
 
 def _columns(
@@ -75,6 +77,6 @@ def _columns(
 ) -> dict[str, np.typing.NDArray[np.float64]]:
     unit, per = ("Hz", "1/s") if spectrum.rate else ("cycles", "1/sample")
     return {
-        f"{side} ({unit})": spectrum.frequencies[modes],
+        f"{side} ({unit})": np.abs(spectrum.frequencies[modes]),
         f"{side} ({per})": spectrum.decay_rates[modes],
     }

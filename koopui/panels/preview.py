@@ -3,6 +3,7 @@
 import streamlit as st
 
 from koopcore import KoopscopeError
+from koopcore._mend import unpadded
 from koopcore._prepare import check_values
 from koopcore.analysis._inspect import prepared_system
 from koopui import charts, results
@@ -24,7 +25,7 @@ def show(current: Session) -> None:
     ]
     problem = None
     try:
-        check_values(system)
+        check_values(unpadded(system))
         if current.preparation and controls.toggle("Prepared", value=True):
             system = prepared_system(system, current.preparation, results.cache())
     except KoopscopeError as error:

@@ -7,12 +7,14 @@ import streamlit as st
 
 from koopcore import KoopscopeError, System
 from koopcore._errors import Choice, listed
+from koopcore.analysis._inspect import affected
 from koopcore.io._load import read
 from koopcore.io._shaping import WAYS_TO_MEND, reshaped
 from koopui import charts
 from koopui.datasets import Dataset
 from koopui.figures import signals, style
 from koopui.panels import files
+from koopui.state import Session
 from koopui.text import count, markdown
 
 _ABREAST = 4
@@ -82,6 +84,20 @@ def about_files(dataset: Dataset) -> None:
     ask(f"file-{id(part.original)}", str(message), choices, preview, answer)
     shared = f" This answer also goes to {listed(alike[1:])}." if alike[1:] else ""
     st.caption(markdown(f"Waiting for an answer: {count(len(waiting), 'file')}.{shared}"))
+
+
+def about_systems(current: Session, error: KoopscopeError) -> None:
+    """A question that the comparison asks. Its answer is a setting."""
+    systems = current.dataset.systems
+
+    def preview(choice: Choice) -> Sequence[System]:
+        return affected(systems, current.preparation, choice.keywords)
+
+    def answer(choice: Choice) -> None:
+        current.chosen.update(choice.keywords)
+
+    key = f"systems-{id(current.dataset)}-{current.dataset.version}"
+    ask(key, str(error), error.choices, preview, answer)
 
 
 def _picture(

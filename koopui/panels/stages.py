@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import streamlit as st
 
-from koopcore import Spectrum
+from koopcore._spectrum import decay_name, is_unbiased
 from koopcore.analysis._inspect import Inspection
 from koopui import charts
 from koopui.figures import signals, spectra, style
@@ -13,19 +13,27 @@ from koopui.figures.spectra import Drawn, Extent
 from koopui.text import count, markdown
 
 
-def headline(spectrum: Spectrum) -> str:
+def headline(inspection: Inspection) -> str:
     """The leading mode, in Markdown."""
+    spectrum, name = inspection.spectrum, f"*{markdown(inspection.spectrum.name)}*"
+    if not (real := np.flatnonzero(~spectrum.background)).size:
+        return f"No mode of {name} stands out from noise at these settings."
     unit, time = ("Hz", "s") if spectrum.rate else ("cycles a sample", "samples")
-    frequency, decay = abs(spectrum.frequencies[0]), spectrum.decay_rates[0]
+    frequency, decay = abs(spectrum.frequencies[real[0]]), spectrum.decay_rates[real[0]]
     motion = f"oscillates at **{frequency:.3g} {unit}**" if frequency else "does not oscillate"
-    if abs(abs(spectrum.eigenvalues[0]) - 1) < 1e-9:
-        change = "neither fades nor grows"
+    if not is_unbiased(spectrum.settings):
+        return (
+            f"Of the {count(len(real), 'mode')} that this method fits to {name}, the leading one "
+            f"{motion}. Noise biases such a fit, so its decays are not the system's."
+        )
+    # A record tells a decay from none only if it spans a few lifetimes, or has no noise.
+    span = sum(inspection.job.lengths) / (spectrum.rate or 1.0)
+    if abs(decay) * span < (1e-6 if spectrum.residuals[real[0]] < 1e-4 else 3):
+        change = "is steady, as far as this record can tell"
     else:
-        change = f"{'fades' if decay > 0 else 'grows'} over about {1 / abs(decay):.3g} {time}"
-    return (
-        f"Of the {count(len(spectrum.weights), 'mode')} of *{markdown(spectrum.name)}*, the "
-        f"leading one {motion} and {change}."
-    )
+        lifetime = float(f"{1 / abs(decay):.2g}")
+        change = f"{'fades' if decay > 0 else 'grows'} over about {lifetime:g} {time}"
+    return f"The leading mode of {name} {motion} and {change}."
 
 
 def signal(inspection: Inspection, drawn: Drawn) -> None:
@@ -79,8 +87,10 @@ def modes(inspection: Inspection, drawn: Drawn) -> None:
     place = picker.selectbox("Mode, by importance", places, key="mode", persist_state="session")
     index = int(modes[place - 1])
     words.markdown(
-        f"It is at **{spectrum.frequencies[index]:.4g} {unit}**, and has residual "
+        f"It is at **{abs(spectrum.frequencies[index]):.4g} {unit}**, and has residual "
         f"{spectrum.residuals[index]:.2g} and weight {spectrum.weights[index]:.1%}."
+        + " It is background: it describes the noise."
+        * bool(spectrum.background[index])
     )
     with st.spinner("Tracing the mode"):
         mode = inspection.mode(index)
@@ -97,12 +107,12 @@ def modes(inspection: Inspection, drawn: Drawn) -> None:
         "Real part": spectrum.eigenvalues.real,
         "Imaginary part": spectrum.eigenvalues.imag,
         style.frequency_title(rate): spectrum.frequencies,
-        style.decay_title(rate): spectrum.decay_rates,
+        style.decay_title(rate, decay_name(spectrum.settings)): spectrum.decay_rates,
         "Residual": spectrum.residuals,
         "Weight": spectrum.weights,
     }
     st.dataframe(
-        table,
+        table | ({"Background": spectrum.background} if spectrum.background.any() else {}),
         hide_index=True,
         column_config={name: st.column_config.NumberColumn(format="%.5g") for name in table},
     )
