@@ -14,7 +14,7 @@ from benchmarks.harness import header, row
 from koopcore.analysis._scores import nearest_neighbours
 from koopui.paths import SAMPLES
 
-METHODS = ("koopstd-weighted", "koopstd", "dsa-wasserstein", "power-spectrum")
+METHODS = ("koopstd-predictive", "koopstd-weighted", "koopstd", "dsa-wasserstein", "power-spectrum")
 
 
 def accuracy(systems: list[koopcore.System], method: str) -> float:

@@ -10,6 +10,7 @@ from koopcore.analysis._scores import silhouettes
 from koopcore.simulate import lorenz_regimes
 
 CASES: list[dict[str, Any]] = [
+    {"method": "koopstd-predictive", "window": 64},
     {"method": "koopstd-weighted", "window": 64},
     *({"method": "koopstd", "window": window} for window in (16, 32, 64)),
     *({"method": "koopstd", "window": w, "rank": 6, "dictionary": 6} for w in (16, 32, 64)),

@@ -116,7 +116,11 @@ def fits() -> None:
     noisy = lorenz(75, duration=20, dt=0.001, noise=0.3).trials[0]
     wide = linear([0.9 + 0.3j, 0.8], steps=99, channels=768, drive=0.3, noise=0.5).trials[0]
     cases = {"20,000 × 3": (long, 500), "20,000 × 3, noisy": (noisy, 500), "99 × 768": (wide, 32)}
-    for method, real in (("koopstd-weighted", False), ("koopstd", True)):
+    for method, real in (
+        ("koopstd-predictive", False),
+        ("koopstd-weighted", False),
+        ("koopstd", True),
+    ):
         for name, (data, window) in cases.items():
             work = partial(eigenvalues, method=method, window=window, rank=10)
             ours = measure(work, data, warm_up=partial(eigenvalues, TINY[0]))

@@ -59,7 +59,8 @@ def plan_fit(lengths: Sequence[int], channels: int, settings: Settings) -> int:
         channels = min(channels, sum(lengths))
     possible = min(pairs // 2, channels * embedding.width)
     count = min(directions(settings) or possible, possible)
-    needed = working_bytes(embedding, channels, sum(counts), len(counts), count + _spare(settings))
+    spare = predictive.SPARE if settings["basis"] == "predictive" else 0
+    needed = working_bytes(embedding, channels, sum(counts), len(counts), count + spare + 2)
     if count > MOST_DIRECTIONS:
         name = "dictionary" if settings["selection"] == "residual" else "rank"
         raise ResourceError(
@@ -106,12 +107,17 @@ def fit(signal: Signal, settings: Settings) -> Record:
 def fit_model(frames: Frames, settings: Settings) -> Model:
     # With more directions than half the pairs, the fit follows the frames' order, not the data.
     count = min(directions(settings) or frames.features, frames.pairs // 2)
-    reduction = reduce(frames, count + _spare(settings))
+    if predicts := settings["basis"] == "predictive":
+        sought = min(count + predictive.SPARE, frames.pairs // 2 + 1)
+        reduction = reduce(frames, sought + 1, spare=0)
+        reduction = reduction.leading(cut(reduction.singular_values, sought)[0])
+    else:
+        reduction = reduce(frames, count + 2)  # one for a constant, and one to tell a tie
     if not len(reduction.singular_values):
         raise DataError(
             "No frame holds any signal. Lower the hop, or choose another taper or STFT part."
         )
-    if settings["basis"] == "predictive":
+    if predicts:
         return _fit_predictive(frames, reduction, count, settings["ridge"])
     reduction = _without_offset(reduction, frames, count)
     kept, tied = cut(reduction.singular_values, count)
@@ -127,9 +133,9 @@ def fit_model(frames: Frames, settings: Settings) -> Model:
 
 
 def _fit_predictive(frames: Frames, reduction: Reduction, count: int, ridge: float) -> Model:
-    reduction = reduction.leading(cut(reduction.singular_values, count + predictive.SPARE)[0])
     found = predictive.directions(frames, reduction, count)
-    moments, operators, modes = found.reduction.moments, [], []
+    moments, modes = found.reduction.moments, []
+    operators: list[Floats] = []
     for block in found.blocks:
         own = moments.in_basis(block)
         operator = _solve(own, 0.0)
@@ -151,11 +157,6 @@ def _fit_predictive(frames: Frames, reduction: Reduction, count: int, ridge: flo
         found.background(vectors, energies),
         found.tied,
     )
-
-
-def _spare(settings: Settings) -> int:
-    """Directions beyond the rank: one for a constant, and one to tell a tie."""
-    return 2 + predictive.SPARE * (settings["basis"] == "predictive")
 
 
 def why_fewer(record: Record, settings: Settings) -> str:

@@ -66,7 +66,7 @@ def unwrap(trials: Sequence[Floats], channels: Sequence[str], choice: str) -> li
     for turn in _TURNS:
         fits = (high / 2 - low / 2 > turn / 4) & (low > -0.501 * turn)
         fits &= high < np.where(low < 0, 0.501, 1.001) * turn
-        for channel in np.flatnonzero(fits):
+        for channel in np.flatnonzero(fits).tolist():
             radians = [trial[channel] * (2 * math.pi / turn) for trial in trials]
             if not _wraps(radians):
                 continue

@@ -46,12 +46,12 @@ class Predictive:
         if self.stretches is None:
             return operator
         block, sums = self.blocks[0], self.stretches
-        white = _whitening(block.T @ sums.past @ block)
+        white = _whitening(past := block.T @ sums.past @ block)
         link, next_link = (white.T @ block.T @ own for own in (sums.later, sums.after))
         errors = white @ next_link - operator @ white @ link
         left, strengths, right = np.linalg.svd(link, full_matrices=False)
         inverse = (right.T * strengths**3 / (strengths**4 + self.doubt**4)) @ left.T
-        return np.asarray(operator + errors @ inverse @ np.linalg.pinv(white))
+        return np.asarray(operator + errors @ inverse @ white.T @ past)
 
     def background(self, vectors: Complexes, energies: Floats) -> NDArray[np.bool_]:
         """The modes that predict no better than chance, or outnumber the directions that do."""
@@ -126,9 +126,13 @@ def _canonical(sums: Stretches, size: int) -> tuple[Floats, Floats, Floats]:
 
 
 def _whitening(covariance: Floats) -> Floats:
-    power, axes = np.linalg.eigh(covariance)
-    seen = power > _EXACT
-    return np.asarray(axes[:, seen] / np.sqrt(power[seen]))
+    """Combinations with unit variance and no covariance, as many as stand above round-off."""
+    factor, order, rank, _ = linalg.lapack.dpstrf(covariance, tol=_EXACT)
+    rank *= bool(covariance.diagonal().max() > _EXACT)
+    white = np.zeros((len(covariance), rank))
+    if rank:
+        white[order[:rank] - 1] = linalg.lapack.dtrtri(np.triu(factor[:rank, :rank]))[0]
+    return white
 
 
 def _strongest(white: Floats, loadings: Floats, count: int) -> tuple[Floats, bool]:

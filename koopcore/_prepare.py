@@ -159,7 +159,7 @@ def _centre(values: Floats, channels: Sequence[str]) -> list[str]:
     values[dead] = 0.0
     values /= (high - low)[~dead].max()
     values -= values.mean(axis=1, keepdims=True)
-    names = [channels[index] for index in np.flatnonzero(dead)]
+    names = [channels[index] for index in np.flatnonzero(dead).tolist()]
     return [f"Constant channels play no part: {listed(names)}."] if names else []
 
 

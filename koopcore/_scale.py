@@ -81,7 +81,7 @@ def choose(scales: Sequence[Scale], window: int, fixed: bool) -> tuple[int, int]
     bulk, usual = bulk if slowest < 0.5 else fastest, max(window, 16)
     # Several channels tell modes apart by their shapes. One or two must do it by time alone.
     few = np.median([scale.channels for scale in scales]) <= 2
-    blurred = few and usual * bulk < 4 / 3 and usual * slowest < 0.4
+    blurred = few and usual * bulk < 1.5 and usual * slowest < 0.4
     if usual * bulk > 0.5 and usual * strong > 1 / 12 and not blurred:
         return 1, window
     span = max(min(4 / bulk, 1 / slowest), 0.5 / slowest, 2 / bulk)
@@ -108,7 +108,7 @@ def _edge(frequencies: Floats, power: Floats, share: float) -> float:
 
 def _above(count: int, ratio: float) -> Ints:
     """For each bin, the one at `ratio` times its frequency, or the next."""
-    return np.ceil(np.arange(1, count + 1) * ratio).astype(np.intp) - 1
+    return np.asarray(np.ceil(np.arange(1, count + 1) * ratio) - 1, dtype=np.intp)
 
 
 def _in_bands(power: Floats, ratio: float) -> Floats:

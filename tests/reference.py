@@ -1,10 +1,11 @@
 """The pipeline written plainly and densely, and signals with known answers. No project code."""
 
 import numpy as np
+from scipy.linalg import null_space
 from scipy.optimize import linear_sum_assignment, linprog
 from scipy.signal import get_window, lfilter
 
-SPECTRAL = ("koopstd", "koopstd-weighted", "dsa-wasserstein")
+SPECTRAL = ("koopstd-predictive", "koopstd", "koopstd-weighted", "dsa-wasserstein")
 
 
 def coloured(seed, steps=400, channels=3):
@@ -77,6 +78,58 @@ def dense_fit(trials, k, taps, hop=1, interval=1, ridge=0.0, **embedding):
     residuals = np.linalg.norm(y @ vectors - functions * eigenvalues, axis=0) / norms
     energies = np.linalg.norm((x * sigma).T @ (functions / norms), axis=0) ** 2
     return eigenvalues, residuals, energies, sigma
+
+
+def dense_predictive(trials, rank, taps, hop=1, **embedding):
+    """The default's eigenvalues on noisy data, step by step as docs/method.md gives them."""
+    mean = np.concatenate(trials).mean(axis=0)
+    starts = [(n, t) for n, own in enumerate(trials) for t in range(0, len(own) - taps + 1, hop)]
+    z = np.array([features(trials[n][t : t + taps] - mean, **embedding) for n, t in starts])
+    owner = np.array([n for n, _ in starts])
+
+    def rows(ahead):
+        return np.flatnonzero(owner[:-ahead] == owner[ahead:])
+
+    def centred(places):
+        return u[places] - u[places].mean(axis=0)
+
+    def white(columns):
+        return np.linalg.inv(np.linalg.qr(columns).R)
+
+    def strongest(basis, sources, targets, count):
+        return basis @ np.linalg.svd((sources @ basis).T @ targets * sigma).U[:, :count]
+
+    rank = min(rank, len(rows(1)) // 2)
+    sought = min(rank + 24, len(rows(1)) // 2 + 1)
+    u, sigma = (part[..., :sought] for part in np.linalg.svd(z, full_matrices=False)[:2])
+    sigma, u = sigma[sigma > 1e-6 * sigma[0]], u[:, sigma > 1e-6 * sigma[0]]
+    x, y = centred(rows(1)), centred(rows(1) + 1)
+    lag = max(n for n in range(-(-taps // hop) + 1) if 4 * len(rows(n + 1)) >= len(x))
+    past, later, after = (centred(rows(lag + 1) + n) for n in (0, lag, lag + 1))
+    size = min(max(len(past) // 12, min(rank, len(past) // 6)), len(sigma))
+    share = max(size / len(past), min(lag / len(past), 1 / 6))
+    chance = 2.3 * np.sqrt(share * (1 - share))
+    first = np.eye(len(sigma), size)
+    before, beyond = first @ white(past @ first), first @ white(later @ first)
+    left, rho, right = np.linalg.svd((past @ before).T @ later @ beyond)
+    gaps = [k for k in range(1, size) if rho[k - 1] > max(chance, 2 * rho[k])]
+    gaps = [k for k in gaps if rho[k] < 1.25 * chance]
+    if gaps and gaps[-1] <= rank:
+        order, doubt = gaps[-1], 0.5 * chance
+        block = before @ left[:, :order]
+        rest = null_space((x @ block).T @ x)
+        spare = strongest(rest @ white(x @ rest), x, x, rank - order)
+    else:
+        order, doubt, spare = np.sum(rho > chance), 1.4 * chance, first[:, :0]
+        block = np.eye(len(sigma))[:, : max(size, rank)]
+        block = strongest(block @ white(x @ block), *((past, later) if order else (x, x)), rank)
+    block = block @ white(past @ block)
+    operator, background = (np.linalg.lstsq(x @ own, y @ own)[0] for own in (block, spare))
+    link, stepped = ((past @ block).T @ own @ beyond @ right[:order].T for own in (later, after))
+    gram = link @ link.T
+    inverse = link.T @ gram @ np.linalg.inv(gram @ gram + doubt**4 * np.eye(len(gram)))
+    operator += (stepped - operator @ link) @ inverse
+    return np.r_[np.linalg.eigvals(operator), np.linalg.eigvals(background)]
 
 
 def match(found, expected):

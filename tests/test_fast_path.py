@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from reference import coloured, dense_fit, match, worst_miss
+from reference import coloured, dense_fit, dense_predictive, match, worst_miss
 
 import koopcore
 from koopcore import _embed
@@ -13,6 +13,7 @@ from koopcore._fit import plan_fit
 from koopcore._methods import resolve
 from koopcore._numerics import _lagged, _reduce
 
+WEIGHTED = "koopstd-weighted"
 SHAPES = {
     "small": ([400], 3, 16),
     "one channel": ([500], 1, 24),
@@ -58,8 +59,16 @@ def assert_same(found, dense, tolerance=1e-7):
 @pytest.mark.parametrize("settings", EMBEDDINGS, ids=str)
 def test_weighted_fit(shape, settings):
     trials, window = trials_of(shape)
-    found = koopcore.spectrum(trials, window=window, rank=10, **settings)
+    found = koopcore.spectrum(trials, WEIGHTED, window=window, rank=10, **settings)
     assert_same(found, dense_fit(trials, 10, window, **settings))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("settings", [{}, {"hop": 3}, {"taper": "hann"}], ids=str)
+def test_predictive_fit(shape, settings):
+    trials, window = trials_of(shape)
+    found = koopcore.spectrum(trials, window=window, rank=10, downsample=1, **settings)
+    assert worst_miss(found.eigenvalues, dense_predictive(trials, 10, window, **settings)) < 1e-7
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -88,7 +97,7 @@ def test_algorithm_1_keeps_the_least_residuals(shape, dictionary):
 @pytest.mark.parametrize(("steps", "window"), [(2000, 16), (2000, 100), (150, 64)])
 def test_smooth_data_down_to_the_floor(steps, window):
     trial = koopcore.simulate.lorenz(28, duration=steps * 0.002, dt=0.002).trials[0]
-    found = koopcore.spectrum(trial, window=window, rank=40)
+    found = koopcore.spectrum(trial, WEIGHTED, window=window, rank=40)
     assert 1e-6 < found.singular_values[-1] < 1e-4
     assert_same(found, dense_fit([trial], 40, window))
     assert any("below 1e-06" in warning for warning in found.warnings)
@@ -107,8 +116,10 @@ def test_chunk_borders_leave_no_trace(shape, hop, monkeypatch):
     for module in (_embed, _lagged, _reduce):
         monkeypatch.setattr(module, "CHUNK", 500)
     trials, window = trials_of(shape)
-    found = koopcore.spectrum(trials, window=window, hop=hop, rank=10)
+    found = koopcore.spectrum(trials, WEIGHTED, window=window, hop=hop, rank=10)
     assert_same(found, dense_fit(trials, 10, window, hop))
+    found = koopcore.spectrum(trials, window=window, hop=hop, rank=10, downsample=1)
+    assert worst_miss(found.eigenvalues, dense_predictive(trials, 10, window, hop)) < 1e-7
 
 
 def test_a_rectangular_complex_stft_is_the_delay_embedding():
@@ -116,7 +127,7 @@ def test_a_rectangular_complex_stft_is_the_delay_embedding():
     by_transform = dense_fit(trials, 10, 16, embedding="stft")[0]
     by_delays = koopcore.spectrum(trials, "dsa-wasserstein", delays=16, rank=10)
     assert worst_miss(by_delays.eigenvalues, by_transform) < 1e-9
-    assert worst_miss(koopcore.spectrum(trials, rank=10).eigenvalues, by_transform) < 1e-9
+    assert worst_miss(koopcore.spectrum(trials, WEIGHTED, rank=10).eigenvalues, by_transform) < 1e-9
 
 
 def peak_bytes(data, **settings):

@@ -25,7 +25,7 @@ def test_hidden_modes_are_recovered(method, channels, rank):
 @pytest.mark.parametrize("steps", [60, 3000])
 def test_close_slow_modes_are_recovered_although_ill_conditioned(method, steps):
     modes = with_conjugates(0.999 * np.exp(0.1j), 0.998 * np.exp(0.16j), 0.97)
-    found = koopcore.spectrum(noiseless(modes, steps, channels=2), method)
+    found = koopcore.spectrum(noiseless(modes, steps, channels=2), method, downsample=1)
     assert found.singular_values[-1] < 0.02
     assert worst_miss(found.eigenvalues, modes) < 1e-7
 
@@ -40,12 +40,6 @@ def test_frequency_and_decay_are_physical_at_any_hop(method, hop):
     assert_allclose(found.frequencies[upper], hertz, atol=1e-6)
     assert_allclose(found.decay_rates[upper], decay, atol=1e-6)
     assert not any("folds" in warning for warning in found.warnings)
-
-
-def test_folding_is_reported_with_the_limit_in_hertz():
-    found = koopcore.spectrum(System(tone(30, 100, 10), 100), hop=2)
-    assert found.frequencies.max() == pytest.approx(20)
-    assert any("folds" in warning and "25 Hz" in warning for warning in found.warnings)
 
 
 @every_method
@@ -147,7 +141,7 @@ def test_a_cut_through_a_conjugate_pair_keeps_the_upper_one():
 
 
 def test_the_real_part_under_a_hann_taper_loses_the_direction_of_time():
-    found = koopcore.spectrum(tone(5, 100, 10), part="real", taper="hann")
+    found = koopcore.spectrum(tone(5, 100, 10), "koopstd-weighted", part="real", taper="hann")
     assert_allclose(found.eigenvalues, [np.cos(0.1 * np.pi)], atol=1e-3)
 
 

@@ -45,7 +45,7 @@ def test_noise_biases_neither_decay_nor_frequency(channels, rank):
 @pytest.mark.parametrize(
     ("shape", "settings"),
     [
-        ({"steps": 30, "trials": 300}, {}),
+        ({"steps": 30, "trials": 1500}, {}),
         ({}, {"hop": 3}),
         ({}, {"window": 40}),
         ({}, {"taper": "hann"}),
@@ -74,7 +74,7 @@ def test_only_the_true_modes_are_offered_as_facts():
     assert worst_miss(np.linalg.eigvals(found.operator), found.eigenvalues) < 1e-9
 
 
-@pytest.mark.parametrize("shape", [(200, 1), (3000, 1), (3000, 8), (99, 300)])
+@pytest.mark.parametrize("shape", [(200, 1), (3000, 1), (3000, 8), (99, 300), (50, 300)])
 def test_white_noise_is_all_background(shape):
     noises = np.random.default_rng(0).standard_normal((10, *shape))
     spectra = koopcore.compare(list(noises)).spectra

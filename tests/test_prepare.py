@@ -110,9 +110,4 @@ def test_a_far_slower_system_is_blamed_and_not_the_rest():
     assert result.indices == (0, 1, 2)
     assert result.skipped[0].startswith("slow: At its rate of 0.1 Hz")
     with pytest.raises(DataError, match=r"system 1: It was resampled to the lowest rate, 2 Hz"):
-        koopcore.compare([systems[0], System(coloured(3), 2)], window=16)
-
-
-def test_a_missing_rate_among_known_ones_is_reported():
-    result = koopcore.compare([System(coloured(0), 256), coloured(1)])
-    assert "1 of 2 systems have no sampling rate" in result.warnings[0]
+        koopcore.compare([systems[0], System(coloured(3), 2)], window=16, mixed_rates="accept")

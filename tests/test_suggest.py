@@ -46,10 +46,16 @@ def test_white_noise_keeps_the_defaults():
 
 def test_oversampled_lorenz_clips_separate():
     systems = lorenz_regimes(dt=0.001)
-    suggestion = suggest_settings(systems)
+    suggestion = suggest_settings(systems, "koopstd-weighted")
     assert f"downsample by {suggestion.settings['downsample']}" in suggestion.sentence
     result = koopcore.compare(systems, **suggestion.settings)
     assert silhouettes(result.distances, result.groups).mean() > 0.9
+
+
+def test_a_suggestion_keeps_the_slow_tone_that_the_default_finds():
+    data = tones(0.002, 0.2, noise=0.2)
+    found = koopcore.spectrum(data, **suggest_settings([data]).settings)
+    assert sorted(found.frequencies[:4])[2:] == pytest.approx([0.002, 0.2], rel=0.02)
 
 
 def test_labels_and_the_settings_that_are_replaced_play_no_part():

@@ -42,11 +42,11 @@ class LagGram:
         taps, length = self._embedding.taps, self._length
         toeplitz, edges = self._spectra
         kernel = self._embedding.transpose(vector.reshape(len(self._edges), -1))
-        spectrum = fft.rfft(kernel.T, length, axis=0).conj()[:, :, None]
-        straddling = fft.irfft(edges @ spectrum, length, axis=0)[: taps - 1]
+        spectrum = fft.rfft(kernel.T, length, axis=0).conj()
+        straddling = fft.irfft(_each(edges, spectrum), length, axis=0)[: taps - 1]
         straddling = fft.rfft(straddling, length, axis=0).conj()
-        total = (toeplitz @ spectrum).conj() - edges.transpose(0, 2, 1) @ straddling
-        return self._embedding.apply(fft.irfft(total[:, :, 0].T, length)[:, :taps]).ravel()
+        total = _each(toeplitz, spectrum).conj() - _each(edges.transpose(0, 2, 1), straddling)
+        return self._embedding.apply(fft.irfft(total.T, length)[:, :taps]).ravel()
 
     def dense(self) -> Floats:
         embedding, lags = self._embedding, self._correlations
@@ -82,6 +82,13 @@ def convolve_frames(frames: Frames, basis: Floats) -> Iterator[Floats]:
         product = np.ascontiguousarray(fft.rfft(segments).T) @ spectrum
         projected = fft.irfft(product.transpose(1, 0, 2), length, axis=1)
         yield projected[np.divmod(starts - starts[0], stride)]
+
+
+def _each(matrices: Complexes, vectors: Complexes) -> Complexes:
+    """Each matrix times its vector. For tiny ones, a BLAS call each would take most of the time."""
+    if matrices[0].size <= 64:
+        return np.asarray(np.einsum("fab,fb->fa", matrices, vectors))
+    return np.asarray(matrices @ vectors[:, :, None])[:, :, 0]
 
 
 def _unit_interval(frames: Frames) -> tuple[Floats, list[int]]:

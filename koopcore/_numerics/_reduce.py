@@ -67,10 +67,13 @@ class Reduction:
     basis: Floats
     """(features, k) with U = Z @ basis; or U itself, if `by_frame`."""
     by_frame: bool
+    projected: tuple[list[Floats], Floats] | None = None
+    """If they were small enough to keep: pieces, and the matrix that takes them to U."""
 
     def in_basis(self, change: Floats, singular_values: Floats) -> "Reduction":
         moments = self.moments.in_basis(change)
-        return Reduction(singular_values, moments, self.basis @ change, self.by_frame)
+        projected = self.projected and (self.projected[0], self.projected[1] @ change)
+        return Reduction(singular_values, moments, self.basis @ change, self.by_frame, projected)
 
     def leading(self, count: int) -> "Reduction":
         return self.in_basis(np.eye(len(self.singular_values), count), self.singular_values[:count])
@@ -80,8 +83,11 @@ class Reduction:
         return [self.basis] if self.by_frame else project(frames, self.basis)
 
 
-def reduce(frames: Frames, count: int) -> Reduction:
-    """Up to `count` leading singular directions of Z, as far as they lie above the floor."""
+def reduce(frames: Frames, count: int, spare: int = _SPARE) -> Reduction:
+    """Up to `count` leading singular directions of Z, as far as they lie above the floor.
+
+    `spare` more are sought where the last of them would otherwise be inexact.
+    """
     make_gram = _route(frames.embedding, len(frames.values), frames.count, count)
     gram, wide = make_gram(frames), make_gram is Frames.outer_gram
     power, vectors = _leading(gram, count)
@@ -90,20 +96,23 @@ def reduce(frames: Frames, count: int) -> Reduction:
     refine = power[:count][-1] < _WELL_CONDITIONED**2 * power[0]
     wanted = count
     if refine:
-        wanted = min(count, int(np.sum(power > (FLOOR / 2) ** 2 * power[0]))) + _SPARE
+        wanted = min(count + spare, int(np.sum(power > (FLOOR / 2) ** 2 * power[0])) + _SPARE)
         if len(power) < min(wanted, len(gram)):
             power, vectors = _leading(gram, wanted)
     power, vectors = power[:wanted], np.ascontiguousarray(vectors[:, :wanted])
     if refine and wide:
         vectors, wide = np.linalg.qr(frames.transpose_times(vectors)).Q, False
-    products, moments = _sum_pairs(frames, [vectors] if wide else project(frames, vectors))
+    pieces: Iterable[Floats] = [vectors] if wide else project(frames, vectors)
+    held = list(pieces) if wide or frames.count * wanted <= 4 * CHUNK else None
+    products, moments = _sum_pairs(frames, held or pieces)
     if refine:
         singular_values, rotation = _graded_svd(products)
     else:
         singular_values, rotation = np.sqrt(power), np.eye(len(power))
     kept = singular_values[singular_values > FLOOR * singular_values[0]][:count]
     change = rotation[:, : len(kept)] / (1.0 if wide else kept)
-    return Reduction(kept, moments.in_basis(change), vectors @ change, wide)
+    projected = (held, change) if held else None
+    return Reduction(kept, moments.in_basis(change), vectors @ change, wide, projected)
 
 
 def cut(singular_values: Floats, count: int) -> tuple[int, bool]:
@@ -115,10 +124,14 @@ def cut(singular_values: Floats, count: int) -> tuple[int, bool]:
 
 
 def sum_stretches(frames: Frames, reduction: Reduction, lag: int) -> Stretches:
-    size = len(reduction.singular_values)
+    pieces, change = reduction.projected or (
+        project(frames, reduction.basis),
+        np.eye(len(reduction.singular_values)),
+    )
+    size = len(change)
     products, totals, count = np.zeros((4, size, size)), np.zeros((3, size)), 0
     rest, first = np.zeros((0, size)), 0
-    for piece in reduction.coordinates(frames):
+    for piece in pieces:
         piece = np.concatenate([rest, piece])
         rows = first + np.arange(max(len(piece) - lag - 1, 0))
         within = rows + lag < frames.last_rows[np.searchsorted(frames.last_rows, rows)]
@@ -128,7 +141,7 @@ def sum_stretches(frames: Frames, reduction: Reduction, lag: int) -> Stretches:
         totals += [np.ones(len(past)) @ own for own in (past, future, after)]
         rest, first, count = piece[len(rows) :], first + len(rows), count + len(past)
     means = totals[[0, 1, 0, 0], :, None] * totals[[0, 1, 1, 2], None, :] / count
-    return Stretches(count, *(products - means))
+    return Stretches(count, *(change.T @ (products - means) @ change))
 
 
 def project(frames: Frames, basis: Floats) -> Iterator[Floats]:
@@ -145,7 +158,7 @@ def working_bytes(embedding: Embedding, channels: int, frames: int, trials: int,
     lagged = _route(embedding, channels, frames, count) is LagGram
     count = min(size, count + _SPARE)
     windows = channels * embedding.taps
-    numbers = 8 * max(CHUNK, 64 * windows) + 4 * features * count + 16 * count**2
+    numbers = 12 * max(CHUNK, 64 * windows) + 4 * features * count + 16 * count**2
     if embedding.transform in ("real", "wavelet"):
         numbers += 4 * embedding.taps * embedding.width
     if _convolves(embedding):

@@ -12,6 +12,7 @@ import numpy as np
 from koopcore._compare import gather
 from koopcore._errors import KoopscopeError, SettingsError
 from koopcore._methods import DEFAULT_METHOD, METHODS, defaults, least_window, resolve
+from koopcore._plan import settle
 from koopcore._prepare import Signal, prepared_lengths
 from koopcore._runtime._cache import Cache, default_cache
 from koopcore._system import System
@@ -136,6 +137,19 @@ def suggest(
     while window > usual[frame] and directions(window, NEARLY_ALL) > _MOST_RANK:
         window = window // 2 if window >= 4 * usual[frame] else usual[frame]
 
+    reasons = [
+        _why_step(oversampling, step),
+        _why_window(frame, time, window, wanted, cycle, usual[frame]),
+    ]
+    free = {name: value for name, value in given.items() if name not in SUGGESTED}
+    own = settle(systems, method, free)[0]
+    if own["downsample"] * own[frame] > max(2 * step * window, usual[frame]):
+        settings["downsample"], window = own["downsample"], own[frame]
+        reasons = [
+            f"The slowest oscillation needs the method's own time scale, so downsample by "
+            f"{own['downsample']:,} and take frames of {window}"
+        ]
+
     # Weights make a spare direction harmless. Under equal weights it counts as much as any other.
     count = min(directions(window, _MAIN_SHARE), _MOST_RANK)
     rank = max(count + count % 2, usual["rank"] if settings["selection"] == "weighted" else 2)
@@ -143,11 +157,7 @@ def suggest(
     if "dictionary" in settings:
         settings["dictionary"] = rank
 
-    reasons = (
-        _why_step(oversampling, step),
-        _why_window(frame, time, window, wanted, cycle, usual[frame]),
-        _why_rank(count, rank),
-    )
+    reasons.append(_why_rank(count, rank))
     return Suggestion(settings, "; ".join(reasons) + ".", oversampling, time, count)
 
 

@@ -161,7 +161,7 @@ def _task(
     first: Point,
 ) -> work.Task[work.W]:
     systems, start = current.dataset.systems, _start(current)
-    with results.explained():
+    with results.explained(current):
         key = (current.data_key, _chosen(current), score, more)
         return work.keep(
             name, key, lambda: make(Scorer(systems, score, start, results.cache())), first

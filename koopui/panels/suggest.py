@@ -23,7 +23,7 @@ def show(current: Session) -> None:
         if large and not st.button("Read the signals", type="primary"):
             st.caption("These recordings are long, so reading their timescales takes a while.")
             return
-        with results.explained(), results.progress_bar() as progress:
+        with results.explained(current), results.progress_bar() as progress:
             kept = key, suggest(systems, method, given, results.cache(), progress)
         st.session_state["suggestion"] = kept
     suggestion = kept[1]

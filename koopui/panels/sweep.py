@@ -78,7 +78,7 @@ def sweep(current: Session) -> None:
         n: v for n, v in current.given().items() if n not in texts
     }
     with left:
-        with results.explained():
+        with results.explained(current):
             over = {name: axes.parse(name, text) for name, text in texts.items()}
             task = work.keep(
                 "sweep",
@@ -140,7 +140,7 @@ def robustness(current: Session) -> None:
         )
     start = {"method": current.method} | current.given()
     with left:
-        with results.explained():
+        with results.explained(current):
             task = work.keep(
                 "robustness",
                 (current.key, conclusion, independent),
