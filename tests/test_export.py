@@ -289,7 +289,10 @@ def test_the_methods_paragraph_lists_each_work_that_it_cites(settings):
 
 
 def test_every_preparation_step_has_its_wording():
-    assert list(_wording._STEPS) == [n for n, s in SETTINGS.items() if s.stage == "prepare"]
+    steps = [n for n, s in SETTINGS.items() if s.stage == "prepare" and n != "mixed_rates"]
+    assert [*_wording._MENDS, *_wording._STEPS] == steps
+    for name, words in _wording._MENDS.items():
+        assert {*words, "keep"} == set(SETTINGS[name].choices)
 
 
 @pytest.mark.parametrize(("count", "method"), [(1, "dsa"), (2, "cka")])

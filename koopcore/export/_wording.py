@@ -27,6 +27,13 @@ _WORKS = {
     "Reliable similarity analysis between dynamical systems via approximating Koopman spectrum "
     "with timescale decoupling. International Conference on Machine Learning, PMLR 267.",
 }
+_UNWRAPPED = "wrapped angles were unwrapped"
+_MENDS = {
+    "padding": {"drop": "padding was left out"},
+    "angles": {"auto": _UNWRAPPED, "unwrap": _UNWRAPPED, "sine": "angles were taken by their sine"},
+    "glitches": {"mend": "lone outliers were replaced"},
+    "baselines": {"auto": "trials' baselines were removed", "remove": "trial means were removed"},
+}
 _STEPS = {
     "detrend": "linearly detrended",
     "highpass": "high-pass filtered at {:g} Hz (zero-phase Butterworth, order 4)",
@@ -88,6 +95,7 @@ def methods_paragraph(analysis: Analysis) -> str:
         f"We analysed {count:,} system{'s' * (count != 1)}{sampled} with Koopscope "
         f"{versions()['Koopscope']} (method {settings['method']}).",
         f"Channels were {_joined(['centred', *_preparation(settings)])}.",
+        *_mending(settings),
     ]
     if any("were resampled" in warning for warning in analysis.comparison.warnings):
         sentences.append("Systems at higher rates were resampled to the lowest.")
@@ -109,6 +117,11 @@ def references(text: str, more: Iterable[str]) -> list[str]:
 def _preparation(settings: Settings) -> list[str]:
     on = {name: settings[name] for name in _STEPS if settings[name]}
     return [_STEPS[n].format(value) for n, value in on.items() if (n, value) != ("downsample", 1)]
+
+
+def _mending(settings: Settings) -> list[str]:
+    done = [_MENDS[name][settings[name]] for name in _MENDS if settings[name] != "keep"]
+    return [f"Wherever they occurred, {_joined(done)}."] if done else []
 
 
 def _spectral(analysis: Analysis) -> list[str]:
