@@ -61,6 +61,18 @@ class Order:
         clear = self.beats(axis, usual) and self.sure(axis) > 2 * SLIGHT
         return clear and self.seen(usual) < (0.8 if few else 2 * SLIGHT)
 
+    def only(self, axis: int, usual: int) -> bool:
+        """Whether there is a clear order along `axis`, and none where `usual` could show one."""
+        if min(self.shape[axis], self.shape[usual]) < 16 or self._along(usual)[1] > SLIGHT:
+            return False
+        return self.seen(usual) < SLIGHT and max(self.sure(axis), self._along(axis)[1]) > 3 * SLIGHT
+
+    def pace(self, axis: int) -> float:
+        """The typical change from one slice to the next."""
+        with np.errstate(all="ignore"):
+            corner = self.array[(slice(32),) * len(self.shape)].astype(np.float64)
+            return float(np.nan_to_num(np.abs(np.diff(corner, axis=axis))).mean())
+
     def is_film(self) -> bool:
         """Whether it is smooth along every axis, as frames of a field are and trials are not."""
         axes = range(len(self.shape))

@@ -82,6 +82,18 @@ def test_time_among_three_axes(save, order):
     assert_array_equal(koopcore.load(save(TRIALS.transpose(order)))[0].trials, TRIALS)
 
 
+def test_matlab_trials_may_be_first_and_brief(save):
+    first = slow(300, 20, 4).transpose(1, 0, 2)
+    assert any(np.array_equal(answer, first) for answer in answers(save(first, ".mat")))
+    brief = slow(40, 100, 8).transpose(1, 0, 2)
+    assert_array_equal(koopcore.load(save(brief.T, ".mat"))[0].trials, brief)
+
+
+def test_a_short_film_is_not_taken_for_trials(save):
+    frames = film(40, 64, 64)
+    assert_array_equal(koopcore.load(save(frames))[0].trials, [frames.reshape(40, -1)])
+
+
 def test_a_film_has_a_channel_for_each_point(save):
     frames = film(90, 32, 32)
     for array in (frames, frames.transpose(1, 2, 0)):
@@ -99,9 +111,12 @@ def test_a_film_has_a_channel_for_each_point(save):
         (film(110, 30, 40), [SNAPSHOTS]),
         (film(110, 30, 40) * noise(5, 1, 1, 1), SNAPSHOTS * noise(5, 1, 1, 1)[:, 0]),
         (noise(64, 2000), [noise(64, 2000).T]),
-        (noise(5, 20, 768), noise(5, 20, 768)),
+        (noise(30, 300), [noise(30, 300)]),
+        (slow(40, 400).T, [slow(40, 400)]),
+        (slow(30, 50, 16), slow(30, 50, 16).transpose(1, 0, 2)),
+        (slow(30, 50, 64).transpose(1, 2, 0), slow(30, 50, 64).transpose(1, 0, 2)),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_what_the_values_leave_open_is_asked(save, stored, meant):
     assert any(np.array_equal(answer, meant) for answer in answers(save(stored)))
@@ -116,8 +131,12 @@ def test_what_the_values_leave_open_is_asked(save, stored, meant):
         gaussian_filter1d(slow(3000, 64), 1),
         slow(6000, 8, pole=0.999).reshape(100, 60, 8),
         slow(24, 20, 40).transpose(1, 0, 2) * 0.3 ** np.arange(40),
+        noise(16, 768),
+        noise(8, 10, 300),
+        slow(5000, 3, pole=0.99).reshape(500, 10, 3),
+        np.lib.stride_tricks.sliding_window_view(slow(900, 3), 30, axis=0).transpose(0, 2, 1),
     ],
-    ids=["states", "noise", "short trials", "neighbouring sensors", "epochs", "components"],
+    ids=lambda array: str(array.shape),
 )
 def test_ordinary_arrays_stay_as_they_are(save, array):
     for system in (System(array), *koopcore.load(save(array))):

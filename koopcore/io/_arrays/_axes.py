@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import Choice, ReadError
@@ -115,15 +116,18 @@ def _time_axes(found: Order, orders: list[str], usual: int, clues: Clues) -> lis
     shape, steps = found.shape, found.shape[usual]
     others = sorted({order.index("t") for order in orders} - {usual})
     rivals = [axis for axis in others if _is_rival(found, axis, usual, clues)]
-    plain = [axis for axis in rivals if found.plainly(axis, usual)]
+    no_custom = clues.trials_last and len(shape) > 2
+    plain = [a for a in rivals if found.plainly(a, usual) or (no_custom and found.only(a, usual))]
     if plain or not rivals:
         plain = [a for a in plain if not any(found.beats(other, a) for other in plain)]
         return _odd_one_out(found, plain) or [usual]
     [axis, *more] = rivals
     too_short = axis > usual and steps <= 32 and shape[axis] >= 10 * steps and found.sure(usual) < 1
-    # Without any order along it, a long axis may be the width of a short prompt's hidden states.
-    likely = found.beats(axis, usual) or (found.sure(axis) and steps < 16) or shape[axis] % 64
-    if not more and (steps < 4 or (too_short and likely and (found.sure(axis) or len(shape) == 2))):
+    if found.sure(axis):
+        likely = steps < 16 or found.beats(axis, usual) or shape[axis] % 64 > 0
+    else:
+        likely = len(shape) == 2 and (steps < 8 or shape[axis] > 1024) and shape[axis] % 64 > 0
+    if not more and (steps < 4 or (too_short and likely)):
         return rivals
     return _odd_one_out(found, [usual, *rivals])
 
@@ -132,17 +136,19 @@ def _is_rival(found: Order, axis: int, usual: int, clues: Clues) -> bool:
     length, steps = found.shape[axis], found.shape[usual]
     if found.plainly(axis, usual, 50) or (steps < 4 and length >= 16 and found.sure(axis)):
         return True
-    if clues.tokens or length < min(50, 2 * steps):
+    if clues.tokens:
         return False
+    if length < min(50, 2 * steps):
+        return found.only(axis, usual) or (axis == 0 and found.is_film())
     order, own = found.sure(axis), found.sure(usual)
     counts_trials = len(found.shape) > 2 and axis < usual and not clues.trials_last
-    if (
-        counts_trials
-        and own > SLIGHT
-        and found.shape[-1] not in (2, 3)
-        and not _is_field(found, axis)
-    ):
-        return False  # epochs of one recording follow one another too
+    brief = steps < 16 and found.seen(usual) > 3 * SLIGHT > found.seen(-1)  # and no picture
+    if counts_trials and (own > SLIGHT or brief):
+        # Epochs of one recording follow one another too: further apart than steps, or overlapping.
+        points = found.shape[-1] in (2, 3) and found.pace(axis) < 2 * found.pace(usual)
+        field = found.shape[-1] > 3 and _is_field(found, axis)
+        if not (points or field) or np.array_equal(found.array[0, 1:], found.array[1, :-1]):
+            return False
     if length <= steps:
         # Channels often have some order too. They are seldom many, and then come in banks of 32.
         least = 0.5 * own if length % 32 == 0 else min(0.5 * own, 3 * SLIGHT)
@@ -151,8 +157,12 @@ def _is_rival(found: Order, axis: int, usual: int, clues: Clues) -> bool:
         return False
     if found.levelled(usual) and not own and not counts_trials:
         return True
-    # Many trials are usual, but not many more channels than steps.
-    return order > min(own, SLIGHT) or (not counts_trials and length >= max(32, 10 * steps))
+    if counts_trials or order > SLIGHT:
+        return order > SLIGHT
+    # Many trials are usual, but not many more channels than steps, unless they are a network's.
+    width = length <= 8192 and length % 64 == 0 and steps >= 8
+    width = width or (length <= 1024 and (own > 0 or len(found.shape) > 2))
+    return order > max(own, 0.5 * SLIGHT) or (not width and length >= max(32, 10 * steps))
 
 
 def _odd_one_out(found: Order, axes: list[int]) -> list[int]:
@@ -190,6 +200,10 @@ def _around(found: Order, orders: list[str], time: int, clues: Clues) -> list[st
         return [first]
     trials, channels = found.coupling(first.index("n")), found.coupling(first.index("c"))
     coordinates = first == "tnc" and shape[2] in (2, 3)
-    if coordinates or trials > 1.5 * channels + 0.01 or found.sure(first.index("n")) > 1:
+    # A few trials of many channels may well be the reverse, unless those vary together.
+    few = first == "ctn" and shape[2] <= 8 and shape[0] > (2 if channels < 0.05 else 32) * shape[2]
+    smaller = max(1, shape[first.index("n")] / shape[first.index("c")])  # slices, so more by chance
+    together = trials > 1.5 * smaller * channels + 0.01
+    if coordinates or few or together or found.sure(first.index("n")) > 1:
         return orders
     return [first]

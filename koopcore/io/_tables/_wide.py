@@ -19,7 +19,7 @@ def upright(table: Table, corrections: Settings, reading: Reading) -> Table:
     numeric = [i for i, column in enumerate(table.columns) if column.dtype.kind == "f"]
     count = len(table.columns[0])
     if corrections["time_axis"] == "auto":
-        if len(numeric) < 50 and len(numeric) <= count:
+        if len(numeric) < 16 and len(numeric) <= count:
             return table
         named = 2 * sum(_name(table, i)[:1].isalpha() for i in numeric) > len(numeric)
         timed = any(column.dtype.kind in "Mm" for column in table.columns)
