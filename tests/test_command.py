@@ -97,3 +97,14 @@ def test_help(words, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([*words, "--help"])
     assert "PATH" in capsys.readouterr().out
+
+
+def test_missing_values_are_a_question_with_flags(tmp_path, capsys):
+    for seed in range(3):
+        values = coloured(seed, 200)
+        values[50, 0] = values[50, 0] if seed else -9999
+        np.save(tmp_path / f"{seed}.npy", values)
+    words = ["compare", *map(str, tmp_path.glob("*.npy")), "--out", str(tmp_path / "out")]
+    assert main(words) == 2
+    assert "--missing fill" in capsys.readouterr().err
+    assert main([*words, "--missing", "fill"]) == main([*words, "--on-error", "skip"]) == 0

@@ -181,3 +181,14 @@ def test_digits_around_a_comma_are_a_question(tmp_path):
         koopcore.load(tmp_path / "a.csv")
     [system] = koopcore.load(tmp_path / "a.csv", **asked.value.choices[0].keywords)
     assert_array_equal(system.trials[0][:, 0], values)
+
+
+@pytest.mark.parametrize("kind", ["csv", "npz"])
+def test_rows_that_keep_only_their_stamp_are_filled_in(load, kind):
+    assert frequency(load(TIMES, np.where(KEPT[:, None], tone(TIMES, 10), np.nan), kind)) == 10
+
+
+def test_an_epoch_in_fractions_of_a_millisecond_is_not_read_in_seconds(load):
+    with pytest.raises(ReadError, match="time_unit"):
+        load(ROWS / 2 - 200, tone(TIMES, 10))
+    assert load(ROWS / 44.1, tone(TIMES, 10)).rate == pytest.approx(44100)

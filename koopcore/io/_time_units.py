@@ -25,6 +25,7 @@ _NAMES = {
     "min": "minutes",
     "year": "years",
 }
+_SAMPLED = (*2.0 ** np.arange(6, 16), 11025, 22050, 24414.0625, 44100)  # Hz
 _LOGGED = (0.1, 0.2, 0.25, 0.5, 1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600)
 
 
@@ -40,7 +41,7 @@ def plausible_units(start: float, step: float, where: str, reading: Reading) -> 
     dated = 25_569 < start < 73_050 or 719_529 < start < 767_010  # spreadsheets; MATLAB
     if dated and (step < 1e-6 or np.isclose(step * 86400, _LOGGED, rtol=2e-3).any()):
         name = "days"
-    elif np.isclose(1000 / step, 2.0 ** np.arange(6, 12), rtol=1e-4).any() or (
+    elif np.isclose(1000 / step, _SAMPLED, rtol=1e-4).any() or (
         1 < step <= 10 and start <= -100  # an epoch around an event
     ):
         name = "milliseconds"
@@ -50,6 +51,8 @@ def plausible_units(start: float, step: float, where: str, reading: Reading) -> 
         return ("ns", "us") if step > 1e5 else ("us", "ms", "s")
     elif step > 0.99:
         return ("ms", "s", "min")
+    elif start <= -50 and step > 0.02:  # few epochs start a minute before their event
+        return ("ms", "s")
     else:
         reading.notes.append(f"There is no unit for {where}, which was taken as seconds.")
         return ("s",)

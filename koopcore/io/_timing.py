@@ -90,10 +90,14 @@ def on_even_steps(
 def _real_rows(
     samples: _Samples, times: Floats, how: str, reading: Reading
 ) -> tuple[_Samples, Floats]:
-    """Less the rows that hold nothing at all, and the second copies of others."""
-    if np.isnan(times).any():
-        empty = np.isnan(times) & np.isnan(samples).all(axis=1)
-        if how != "keep" and not empty.all():
+    """Less the rows that hold no values, and the second copies of others."""
+    if how != "keep" and np.isnan(samples[:, 0]).any():
+        absent = np.isnan(samples)
+        empty = absent.all(axis=1)
+        # Rows that keep only their stamp were lost too, unless cells are missing here and there.
+        lost = samples.shape[1] > 1 and empty.sum() > 3 and not absent[~empty].any()
+        empty &= np.isnan(times) | (lost and how == "auto")
+        if not empty.all():
             samples, times = samples[~empty], times[~empty]
     times = _complete(times)
     if how != "keep" and (again := repeated(samples, times, reading)).any():

@@ -17,6 +17,7 @@ from koopcore.export._tables import TABLES
 from koopcore.io._corrections import CORRECTIONS
 from koopcore.io._export import RESULT_FILES
 from koopcore.io._load import doubts, gather_sources, read_all
+from koopcore.io._shaping import WAYS_TO_MEND
 from koopui import study_files
 
 
@@ -80,6 +81,9 @@ def load_inputs(
     else:
         sources = gather_sources(arguments.paths)
         readings = read_all(sources, corrections, arguments.metadata)
+        gapped = [reading for reading in readings if reading.holes]
+        if gapped and getattr(arguments, "on_error", "skip") != "skip":
+            raise ReadError(f"{gapped[0].name}: {gapped[0].holes}", WAYS_TO_MEND)
         read = {reading.name for reading in readings if reading.systems}
         inputs = {
             s.content.resolve() for s in sources if s.name in read and isinstance(s.content, Path)
