@@ -14,6 +14,7 @@ from koopcore import ReadWarning
 from koopcore.io._load import find_sources
 from koopui import cli
 from koopui.datasets import Dataset
+from koopui.panels.summary import verdict
 
 pytestmark = pytest.mark.filterwarnings("error::koopcore.ReadWarning")
 PEOPLE = ["ann", "bob", "cy", "di", "ed", "flo"]
@@ -38,6 +39,7 @@ def write(folder, names):
         ("{g}/0{s}/run{r}", "0{s}"),
         ("{g}/{g}_0{n}_trial{r}", "0{n}"),
         ("{g}/{who}/{r}", "{who}"),
+        ("{g}/S00{n}R0{r}", "S00{n}"),
         ("{g}/{who}_{r}", "{who}"),
         ("{g}/rec{s}{r}", None),
         ("{g}/run{s}_part{r}", None),
@@ -135,3 +137,9 @@ def test_own_results_are_no_recordings(tmp_path):
     (data / "scores-by-seed.csv").write_text("seed,score\n1,0.5\n2,0.7\n3,0.6\n")
     for place in (data, shutil.make_archive(tmp_path / "all", "zip", data)):
         assert sorted(system.name for system in koopcore.load(place)) == names
+
+
+def test_a_copy_is_no_nearest_neighbour():
+    systems = [koopcore.System(coloured(n, 120), group="ab"[n % 2]) for n in range(8)]
+    alone, doubled = (verdict(koopcore.compare(own)) for own in (systems, 2 * systems))
+    assert doubled.partition(",")[0] == alone.partition(",")[0].replace("8 ", "8 distinct ")

@@ -125,6 +125,15 @@ def distinct(systems: Sequence[System], groups: Sequence[object]) -> tuple[Ints,
     return np.setdiff1d(np.arange(len(systems)), list(copies)), notes
 
 
+def groups_less_copies(comparison: Comparison) -> list[str | None]:
+    """Each system's group, and None for a copy, which would only find its original."""
+    groups = list(comparison.groups)
+    if len(comparison._systems) != len(groups):
+        return groups
+    kept = set(distinct(comparison._systems, groups)[0].tolist())
+    return [group if row in kept else None for row, group in enumerate(groups)]
+
+
 def _pattern(samples: Floats) -> Floats:
     values = samples.astype(np.float64) / (np.abs(samples).max() or 1.0)
     values = (values - values.mean(axis=0)).ravel()

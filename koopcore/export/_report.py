@@ -10,6 +10,7 @@ import numpy as np
 
 from koopcore.analysis._finding import Cell, Finding
 from koopcore.analysis._scores import nearest_neighbours, silhouettes
+from koopcore.evidence._matching import groups_less_copies
 from koopcore.evidence._summary import quick_findings
 from koopcore.evidence._words import GROUP_TEST
 from koopcore.export._analysis import Analysis, versions
@@ -64,15 +65,17 @@ def _findings(analysis: Analysis) -> list[Finding]:
 
 def _separation(analysis: Analysis) -> Iterable[Finding]:
     result = analysis.comparison
-    score = nearest_neighbours(result.distances, result.groups, result.subjects)
+    groups = groups_less_copies(result)
+    score = nearest_neighbours(result.distances, groups, result.subjects)
     values = silhouettes(result.distances, result.groups, result.subjects)
     if score is None or values is None:
         return
     members = analysis.palette.members(result.groups)
     members.pop(None, None)
+    which = "distinct " * (groups != list(result.groups)) + "systems with a group"
     yield Finding(
         "Separation of the groups",
-        f"For {score.accuracy:.0%} of the {score.count:,} systems with a group, the most similar "
+        f"For {score.accuracy:.0%} of the {score.count:,} {which}, the most similar "
         f"one{' from another subject' * score.across_subjects} is in the same group; chance would "
         f"give {score.chance:.0%}. The mean silhouette is {np.nanmean(values):.2f}, on a scale "
         "from −1 to 1. These figures describe the data, and are not a test.",

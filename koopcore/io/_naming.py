@@ -137,7 +137,7 @@ def _keys(name: str) -> Iterable[str]:
 
 def _words(stem: str) -> list[str]:
     """Split at the strongest mark that it has, so that "eyes-open_2" keeps its hyphen."""
-    for mark in (r"[_\s,]+", r"-+", r"(?<=\d)(?=[^\W\d_]{3})"):
+    for mark in (r"[_\s,]+", r"-+", r"(?<=\d)(?=[^\W\d_]{3}|[^\W\d_]+\d)"):
         if len(words := re.split(mark, stem)) > 1:
             break
     return [bare for word in words if (bare := word.strip("-.()[]"))]

@@ -6,6 +6,7 @@ import streamlit as st
 
 from koopcore import Comparison
 from koopcore.analysis._scores import extreme_pairs, nearest_neighbours
+from koopcore.evidence._matching import groups_less_copies
 from koopui import charts, results
 from koopui.figures import comparison as figures
 from koopui.figures.style import Palette
@@ -16,10 +17,12 @@ HEIGHT = 410
 
 def verdict(result: Comparison) -> str:
     """In Markdown."""
-    score = nearest_neighbours(result.distances, result.groups, result.subjects)
+    groups = groups_less_copies(result)
+    score = nearest_neighbours(result.distances, groups, result.subjects)
     if score:
         whose = " from another subject" if score.across_subjects else ""
-        which = "systems" if score.count == len(result.names) else "systems with a group"
+        which = "systems" + " with a group" * (None in result.groups)
+        which = "distinct " * (groups != list(result.groups)) + which
         return (
             f"For **{score.accuracy:.0%}** of the {score.count:,} {which}, the most similar "
             f"one{whose} is in the same group; chance would give {score.chance:.0%}."
