@@ -52,18 +52,18 @@ class Comparison:
     """Each row's system, so that a test can find copies and match the recordings."""
 
 
-def spectrum(system_or_array: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Spectrum:
+def spectrum(system: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Spectrum:
     """The Koopman modes of one system.
 
     Args:
-        system_or_array: A `System`, or anything that `System` accepts as data.
+        system: A `System`, or anything that `System` accepts as data.
         method: koopstd-predictive, koopstd-weighted, koopstd, dsa-wasserstein or dsa.
         **settings: window, hop, rank, delays and the others in docs/reference.md.
 
     Raises:
         KoopscopeError: For bad data or settings, naming the cause and the remedy.
     """
-    system = as_system(system_or_array)
+    system = as_system(system)
     try:
         resolved, notes = settle([system], method, settings)
         if not METHODS[method].spectral:
@@ -78,7 +78,7 @@ def spectrum(system_or_array: Any, method: str = DEFAULT_METHOD, **settings: Any
 
 
 def compare(
-    systems_or_arrays: Iterable[Any],
+    systems: Iterable[Any],
     method: str = DEFAULT_METHOD,
     *,
     against: Iterable[Any] | None = None,
@@ -91,7 +91,7 @@ def compare(
     """The distances between all pairs of systems.
 
     Args:
-        systems_or_arrays: Each a `System`, or anything that `System` accepts as data.
+        systems: Each a `System`, or anything that `System` accepts as data.
         method: One of the methods in docs/reference.md.
         against: Other systems, to be the columns of a rectangular matrix.
         on_error: "skip" leaves out a system that cannot be analysed, and says why in the result.
@@ -106,12 +106,12 @@ def compare(
     if on_error not in ("raise", "skip"):
         raise SettingsError(f'on_error is {on_error!r}. Give "raise" or "skip".')
     run = Run(default_cache(), on_error == "skip", progress, count_jobs(jobs), scheduler)
-    return run.compare(systems_or_arrays, method, settings, against)
+    return run.compare(systems, method, settings, against)
 
 
-def gather(systems_or_arrays: Iterable[Any]) -> list[System]:
+def gather(systems: Iterable[Any]) -> list[System]:
     """Systems with unique names, as `compare` takes them."""
-    return list(Run(Cache(None, 0)).gather(systems_or_arrays).values())
+    return list(Run(Cache(None, 0)).gather(systems).values())
 
 
 @dataclass

@@ -67,19 +67,19 @@ class Suggestion:
 
 
 def suggest_settings(
-    systems_or_arrays: Iterable[Any], method: str = DEFAULT_METHOD, **settings: Any
+    systems: Iterable[Any], method: str = DEFAULT_METHOD, **settings: Any
 ) -> Suggestion:
     """Downsampling, a window and a rank that suit the signals. Labels play no part.
 
     Args:
-        systems_or_arrays: Each a `System`, or anything that `System` accepts as data.
+        systems: Each a `System`, or anything that `System` accepts as data.
         method: A method that fits a spectrum.
         **settings: Others to keep, such as filters. Those that are suggested are replaced.
 
     Raises:
         KoopscopeError: For bad settings, or if no system can be analysed.
     """
-    return suggest(gather(systems_or_arrays), method, settings, default_cache())
+    return suggest(gather(systems), method, settings, default_cache())
 
 
 def suggest(

@@ -30,7 +30,7 @@ Point = tuple[Any, ...]
 
 
 def sweep(
-    systems_or_arrays: Iterable[Any],
+    systems: Iterable[Any],
     vary: Mapping[str, Iterable[Any]] | None = None,
     method: str = DEFAULT_METHOD,
     *,
@@ -45,7 +45,7 @@ def sweep(
     """Score every combination of the values of one or two settings.
 
     Args:
-        systems_or_arrays: Each a `System`, or anything that `System` accepts as data.
+        systems: Each a `System`, or anything that `System` accepts as data.
         vary: The values of each setting, as in {"window": [8, 16, 32]}. By default, the frame
             length and the rank.
         method: One of the methods in docs/reference.md.
@@ -61,7 +61,7 @@ def sweep(
     Raises:
         KoopscopeError: For bad data or settings, or if no cell is possible.
     """
-    systems, start = gather(systems_or_arrays), starting(method, settings)
+    systems, start = gather(systems), starting(method, settings)
     cache = default_cache(keep_memory=True)
     sweeper = Sweeper(systems, vary, start, objective, cache, search, seed, jobs, independent)
     return sweeper.finish(progress)
