@@ -120,6 +120,7 @@ def test_awkward_data_get_a_result_or_a_reason_on_every_tab(case):
     app = start(systems, **settings)
     for tab in TABS:
         open_tab(app, tab)
-        assert app.main.markdown or app.info
+        shown = next(block for block in app.tabs if block.label == tab)
+        assert shown.markdown or shown.info, tab
         assert not app.error
         assert "nan" not in " ".join(f.sentence for f in findings(app).values())
