@@ -13,7 +13,8 @@ CASES: dict[str, dict[str, Any]] = {
     "Algorithm 1": {"method": "koopstd"},
     "Algorithm 1, complex part": {"method": "koopstd", "part": "complex"},
     "Algorithm 1, rank and dictionary 6": {"method": "koopstd", "rank": 6, "dictionary": 6},
-    "Weighted": {},
+    "Weighted": {"method": "koopstd-weighted"},
+    "Predictive (the default)": {},
 }
 WINDOWS = (16, 32, 64)
 
@@ -51,7 +52,7 @@ def invariance() -> None:
     header("Settings", *maps)
     cases: dict[str, dict[str, Any]] = {
         "Defaults": {},
-        "Window 2, all 6 directions, equal weights": {"window": 2, "selection": "truncation"},
+        "2 delays, all 6 directions, equal weights": {"method": "dsa-wasserstein", "delays": 2},
     }
     for name, case in cases.items():
         copies = [clip @ change for change in maps.values()]
