@@ -179,7 +179,8 @@ def _frame_that_fits(jobs: Sequence[Job], settings: Settings, name: str) -> int:
     if fits and (windows == 2 or max(lengths) >= windows * embedding.span):
         return embedding.taps
     typical = sorted(lengths)[len(lengths) // 2]
-    taps = max(least_window(settings), int(typical / windows) // embedding.interval)
+    taps = min(embedding.taps, int(typical / windows) // embedding.interval)
+    taps = max(least_window(settings), taps)
     pairs = Embedding.from_settings({**settings, name: taps}).count_pairs(lengths)
     return taps if fits or pairs >= _ENOUGH_PAIRS else embedding.taps
 

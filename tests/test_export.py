@@ -133,6 +133,13 @@ def test_what_the_first_release_exported_keeps_its_method_and_numbers(tmp_path, 
     assert_allclose(written, expected, rtol=1e-5)
 
 
+def test_a_project_from_before_signals_were_mended_keeps_its_numbers():
+    """Release 0.1 wrote it, with baselines, padding and a missing rate, and gave these."""
+    project = open_project(ROOT / "tests/fixtures/version_1_unmended.koopscope")
+    found = project.compare().distances[np.triu_indices(3, 1)]
+    assert_allclose(found, [0.81681887, 1.09157250, 0.30594633], rtol=1e-6)
+
+
 def test_a_later_default_does_not_change_a_saved_result(project, tmp_path, monkeypatch):
     project.save(path := tmp_path / "a.koopscope")
     expected = project.compare().distances

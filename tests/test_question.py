@@ -1,4 +1,4 @@
-"""A question about a file, in the dashboard and in the command."""
+"""A question about a file or a comparison, in the dashboard and in the command."""
 
 import shlex
 
@@ -42,6 +42,24 @@ def test_one_click_answers_for_all_files_that_ask_and_previews_are_drawn_once(re
     press(app, r"\*20\* Hz")
     assert [system.rate for system in app.session_state["session"].dataset.systems] == [20, 20]
     assert "Which rate?" not in words(app.info)
+
+
+def test_the_comparison_asks_about_rates_and_the_sidebar_shows_the_time_scale():
+    rng, app = np.random.default_rng(0), start(data="linear")
+    for name, hertz, rate in (("a", 40, 4000), ("b", 50, 4000), ("old", 5, 50)):
+        time = np.arange(3 * rate) / rate
+        rows = np.c_[time, np.sin(2 * np.pi * hertz * time) + rng.normal(0, 0.3, len(time))]
+        text = "time (s),x\n" + "".join(f"{t:.5f},{x:.4f}\n" for t, x in rows)
+        app.file_uploader[0].upload(f"{name}.csv", text.encode())
+    run(app)
+    assert "The lowest rate is 50 Hz" in words(app.info)
+    assert len(app.get("plotly_chart")) == 2
+    press(app, "Leave out the systems that are too slow")
+    current = app.session_state["session"]
+    result = current.comparison[1]
+    assert result.names == ("a", "b")
+    assert f"downsample by {result.settings['downsample']}" in words(app.sidebar.caption)
+    assert "**40 Hz**" in words(visit(app, "Spectrum").markdown)
 
 
 def test_the_command_prints_the_flags_that_answer(reads, tmp_path, capsys):

@@ -7,6 +7,7 @@ import math
 import os
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,10 +17,12 @@ import numpy as np
 
 from koopcore._compare import Comparison, compare
 from koopcore._errors import DataError, KoopscopeError, ReadError
-from koopcore._methods import DEFAULT_METHOD, defaults
+from koopcore._methods import DEFAULT_METHOD, defaults, resolve
 from koopcore._plan import settle
+from koopcore._runtime._cache import Cache
 from koopcore._runtime._writing import Content, require_writable, write_files
 from koopcore._settings import SETTINGS, check_all, unknown
+from koopcore._stages import Job
 from koopcore._system import System, as_system, unique_names
 from koopcore.analysis._finding import Finding
 from koopcore.export import _figures, _report, _script, _tables
@@ -200,11 +203,12 @@ def read_project(file: IO[bytes], name: str) -> Project:
         used = [system for system, use in systems if use]
         try:
             # A default that has changed since must not change the result.
-            now = _applied(used, fields["settings"])
+            settings = _unmended(used, fields["applied"]) | fields["settings"]
+            now = _applied(used, settings)
             pinned = {n: v for n, v in fields["applied"].items() if now.get(n, v) != v}
             return Project(
                 used,
-                fields["settings"] | pinned,
+                settings | pinned,
                 unused=[system for system, use in systems if not use],
                 results=[_restored(entry) for entry in fields["results"]],
                 **{key: fields[key] for key in ("history", "notes", "warnings")},
@@ -242,6 +246,24 @@ def _applied(systems: Sequence[System], settings: Mapping[str, Any]) -> dict[str
         return settle(systems, given.pop("method"), given)[0] if systems else {}
     except KoopscopeError:
         return {}
+
+
+def _unmended(systems: Sequence[System], applied: Mapping[str, Any]) -> dict[str, str]:
+    """For a project that ran before signals were mended: what keeps its numbers, if anything."""
+    if not applied or "padding" in applied:
+        return {}
+    earlier = dict.fromkeys(("padding", "angles", "baselines"), "keep")
+
+    def prepared(system: System, steps: Mapping[str, str]) -> Any:
+        job = Job.at_rate(system, resolve("power-spectrum", steps)[0], None)
+        with suppress(KoopscopeError):
+            job.check(at_once=1)
+            return job.signal(Cache(None, 0)).values
+        return None
+
+    same = all(np.array_equal(prepared(own, {}), prepared(own, earlier)) for own in systems)
+    mixed = len({system.rate for system in systems}) > 1
+    return ({} if same else earlier) | ({"mixed_rates": "accept"} if mixed else {})
 
 
 def _finding(result: Any) -> Finding:
