@@ -10,9 +10,7 @@ from pathlib import Path
 from koopcore._types import Settings
 from koopcore.analysis._finding import Cell
 from koopcore.io._export import _csv
-from koopcore.studies._outcome import Figure, Outcome, Table
-from koopcore.studies._record import dumps, loads
-from koopcore.studies._study import SIZES, Study
+from koopstudies import SIZES, Figure, Outcome, Study, Table, dumps, loads
 from koopui.figures import studies as figures
 
 ALWAYS = ("report.html", "plotly.min.js", "settings.json", "outcome.json", "summary.txt")

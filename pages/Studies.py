@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from koopcore.studies._catalogue import STUDIES, find
+from koopstudies import STUDIES, find
 from koopui import results, shell, study_files, widgets
 from koopui.panels import study as panel
 from koopui.text import markdown

@@ -12,11 +12,11 @@ from scipy.spatial.distance import cdist
 
 import koopcore
 from koopcore._errors import DataError, ReadError
-from koopcore.studies import _benchmarks, _cohorts, _curriculum, _mamba, _motifs, _ratio
-from koopcore.studies import _cohort_statistics as statistics
-from koopcore.studies._cohorts import FULL, GROUPS, MASTER, PARTIAL, UNFROZEN, UNTRAINED
-from koopcore.studies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED
-from koopcore.studies._study import Context
+from koopstudies import _benchmarks, _cohorts, _curriculum, _mamba, _motifs, _ratio
+from koopstudies import _cohort_statistics as statistics
+from koopstudies._cohorts import FULL, GROUPS, MASTER, PARTIAL, UNFROZEN, UNTRAINED
+from koopstudies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED
+from koopstudies._study import Context
 from koopui.paths import SAMPLES
 
 CONTEXT = Context(SAMPLES)

@@ -13,10 +13,10 @@ torch = library("torch")
 library("mambapy")
 
 from koopcore._errors import SettingsError  # noqa: E402
-from koopcore.networks._runs import Run  # noqa: E402
-from koopcore.networks.curricula import RECORDERS, _grid, _tasks, _training  # noqa: E402
-from koopcore.networks.curricula._training import Configuration, Schedule, train  # noqa: E402
-from koopcore.studies import _cohorts  # noqa: E402
+from koopstudies import _cohorts  # noqa: E402
+from koopstudies.training._runs import Run  # noqa: E402
+from koopstudies.training.curricula import RECORDERS, _grid, _tasks, _training  # noqa: E402
+from koopstudies.training.curricula._training import Configuration, Schedule, train  # noqa: E402
 from koopui.commands import record as command  # noqa: E402
 
 RNN = Configuration("rnn", "relu", 16, 0.02, 32)

@@ -9,7 +9,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from koopui.figures import style
-from koopui.lessons import LESSONS
+from koopui.lessons.catalogue import LESSONS
 from koopui.paths import APP_FOLDER
 from koopui.shell import PAGES
 

@@ -9,9 +9,9 @@ from scipy import signal
 
 from koopcore import DataError, ReadError
 from koopcore.simulate import _flip_flop as flip_flop
-from koopcore.studies import _flip_flop, _flip_flop_networks, _language, _language_models
-from koopcore.studies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED
-from koopcore.studies._study import Context
+from koopstudies import _flip_flop, _flip_flop_networks, _language, _language_models
+from koopstudies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED
+from koopstudies._study import Context
 from koopui.paths import APP_FOLDER, SAMPLES
 
 CONTEXT = Context(SAMPLES)
@@ -25,8 +25,8 @@ class Missing:
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 sys.meta_path.insert(0, Missing())
-from koopcore.studies import _flip_flop, _language
-from koopcore.studies._study import Context
+from koopstudies import _flip_flop, _language
+from koopstudies._study import Context
 from koopui import cli, paths
 
 context = Context(paths.SAMPLES)

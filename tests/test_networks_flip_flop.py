@@ -6,14 +6,14 @@ from networks_extra import library
 
 import koopcore
 from koopcore.simulate import _flip_flop as flip_flop
-from koopcore.studies import _flip_flop_networks as recorded
+from koopstudies import _flip_flop_networks as recorded
 from koopui import cli
 from koopui.paths import SAMPLES
 
 torch = library("torch")
 networks = library("koopcore.networks")
-recurrent = library("koopcore.networks._recurrent")
-recorder = library("koopcore.networks._flip_flop")
+recurrent = library("koopstudies.training._recurrent")
+recorder = library("koopstudies.training._flip_flop")
 
 
 def in_torch(network):

@@ -5,15 +5,15 @@ import pytest
 from networks_extra import library, unavailable
 
 import koopcore
-from koopcore.studies._language import STUDY
-from koopcore.studies._study import Context
+from koopstudies._language import STUDY
+from koopstudies._study import Context
 from koopui import cli
 from koopui.paths import SAMPLES
 
 torch = library("torch")
 transformers = library("transformers")
 tokenizers = library("tokenizers")
-causal = library("koopcore.networks._causal")
+causal = library("koopstudies.training._causal")
 
 REAL = "distilbert/distilgpt2"
 PROMPTS = ["a b", "c d e f g h", "h a c"]

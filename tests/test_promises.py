@@ -13,7 +13,7 @@ from streamlit.testing.v1 import AppTest
 
 import koopcore
 from koopui import cli
-from koopui.lessons import LESSONS
+from koopui.lessons.catalogue import LESSONS
 from koopui.paths import APP_FOLDER, SAMPLES
 from koopui.samples import SAMPLE_SETS
 from koopui.shell import PAGES

@@ -11,9 +11,9 @@ from sklearn.metrics import silhouette_score
 import koopcore
 from koopcore import DataError, ResourceError, System
 from koopcore.simulate._decision import decision_attractors, matched_sets
-from koopcore.studies import _decision, _fmri, _metrics, _paper, _table_1
-from koopcore.studies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED
-from koopcore.studies._study import Context
+from koopstudies import _decision, _fmri, _metrics, _paper, _table_1
+from koopstudies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED
+from koopstudies._study import Context
 from koopui.paths import SAMPLES
 
 DEFAULT = "koopstd-weighted"

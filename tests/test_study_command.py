@@ -15,10 +15,10 @@ from streamlit.testing.v1 import AppTest
 from koopcore import System
 from koopcore._methods import resolve
 from koopcore._settings import Setting, table
-from koopcore.studies import _fmri, _record
-from koopcore.studies._catalogue import STUDIES, find
-from koopcore.studies._outcome import Bars, Figure, Heatmap, Outcome, Plot, Series, Table
-from koopcore.studies._study import SIZES
+from koopstudies import _fmri, _record
+from koopstudies._catalogue import STUDIES, find
+from koopstudies._outcome import Bars, Figure, Heatmap, Outcome, Plot, Series, Table
+from koopstudies._study import SIZES
 from koopui import study_files
 from koopui.cli import main
 from koopui.commands import common

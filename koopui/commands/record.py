@@ -1,22 +1,12 @@
 """`koopscope record`: train or run real networks, and keep their hidden states."""
 
 import argparse
-from importlib import import_module
 from pathlib import Path
 
 from koopcore._runtime._writing import require_writable
 from koopcore._settings import check_all
-from koopcore.networks._runs import Recorder, Run
+from koopstudies.training import RECORDERS, Run
 from koopui.commands import common
-
-_MODULES = ("_flip_flop", "_language", "curricula")
-"""Modules of koopcore.networks, each with a table RECORDERS."""
-
-
-def _recorders() -> dict[str, Recorder]:
-    names = [f"koopcore.networks.{name}" for name in _MODULES]
-    modules = [import_module(name) for name in names]
-    return {kind: entry for module in modules for kind, entry in module.RECORDERS.items()}
 
 
 def parser() -> argparse.ArgumentParser:
@@ -26,7 +16,7 @@ def parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     kinds = parser.add_subparsers(dest="kind", required=True)
-    for kind, recorder in _recorders().items():
+    for kind, recorder in RECORDERS.items():
         summary = recorder.summary
         own = kinds.add_parser(kind, help=summary, description=summary, allow_abbrev=False)
         add = own.add_argument
@@ -37,7 +27,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    recorder = _recorders()[arguments.kind]
+    recorder = RECORDERS[arguments.kind]
     settings = {name: setting.default for name, setting in recorder.settings.items()}
     settings |= check_all(recorder.settings, common.given(arguments, recorder.settings))
     require_writable(arguments.out)

@@ -12,8 +12,7 @@ from koopcore._runtime._parallel import count_jobs
 from koopcore._runtime._writing import require_writable
 from koopcore._types import Progress
 from koopcore.io._corrections import CORRECTIONS
-from koopcore.studies._catalogue import STUDIES, find
-from koopcore.studies._study import Context, Study
+from koopstudies import STUDIES, Context, Study, find
 from koopui import study_files
 from koopui.commands import common
 from koopui.paths import SAMPLES

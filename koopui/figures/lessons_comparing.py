@@ -5,8 +5,6 @@ import plotly.graph_objects as go
 
 from koopcore import Spectrum
 from koopcore._types import Complexes
-from koopcore.lessons._comparing import Carried, Changed, Trio
-from koopcore.lessons._tuning import Fooled
 from koopui.figures.board import (
     ESTIMATE,
     HEIGHT,
@@ -23,6 +21,8 @@ from koopui.figures.board import (
     sizes,
 )
 from koopui.figures.style import COLOURS, FAINT, GREY, Trace
+from koopui.lessons.comparing import Carried, Changed, Trio
+from koopui.lessons.tuning import Fooled
 
 _A, _B, _C = ESTIMATE, COLOURS[5], THIRD
 _WIDTH = 600  # of the drawing of three orbits

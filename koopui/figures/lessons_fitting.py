@@ -3,7 +3,6 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from koopcore.lessons._fitting import Crowd, Folding, Hidden, Ringing
 from koopui.figures.board import (
     ESTIMATE,
     LETTERS,
@@ -18,6 +17,7 @@ from koopui.figures.board import (
     rings,
 )
 from koopui.figures.style import FAINT, GREY
+from koopui.lessons.fitting import Crowd, Folding, Hidden, Ringing
 
 
 def ringing_plane(found: Ringing) -> go.Figure:

@@ -10,7 +10,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from koopcore.analysis._thin import block_means
-from koopcore.studies._outcome import Bars, Chart, Figure, Heatmap, Plot, Series
+from koopstudies import Bars, Chart, Figure, Heatmap, Plot, Series
 from koopui import text
 from koopui.figures.comparison import cell_size
 from koopui.figures.style import COLOURS, FAINT, GREY, SYMBOLS, Trace, axis, colourbar, label

@@ -10,10 +10,10 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from koopcore.lessons._common import Reading
 from koopui import charts, sliders, widgets
 from koopui.figures.board import HEIGHT, TRUE
-from koopui.lessons import LESSONS, Lesson
+from koopui.lessons.catalogue import LESSONS, Lesson
+from koopui.lessons.common import Reading
 from koopui.text import markdown
 
 _STATE = "lessons"

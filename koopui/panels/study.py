@@ -8,10 +8,18 @@ from typing import Any
 
 import streamlit as st
 
-from koopcore.studies._catalogue import find
-from koopcore.studies._outcome import NOT_REPRODUCED, REPRODUCED, Outcome, Table
-from koopcore.studies._record import loads
-from koopcore.studies._study import AS_PUBLISHED, SIZES, Context, Study
+from koopstudies import (
+    AS_PUBLISHED,
+    NOT_REPRODUCED,
+    REPRODUCED,
+    SIZES,
+    Context,
+    Outcome,
+    Study,
+    Table,
+    find,
+    loads,
+)
 from koopui import charts, results, shell, study_files, widgets
 from koopui.figures import studies as figures
 from koopui.paths import SAMPLES

@@ -1,1 +1,0 @@
-"""The papers' experiments, each a function of its settings and a seed."""

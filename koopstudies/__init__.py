@@ -1,0 +1,41 @@
+"""The papers' experiments, each a function of its settings and a seed.
+
+The dashboard and the command use these names. This package has no public Python interface.
+"""
+
+from koopstudies._catalogue import STUDIES, find
+from koopstudies._outcome import (
+    NOT_REPRODUCED,
+    REPRODUCED,
+    Bars,
+    Chart,
+    Figure,
+    Heatmap,
+    Outcome,
+    Plot,
+    Series,
+    Table,
+)
+from koopstudies._record import dumps, loads
+from koopstudies._study import AS_PUBLISHED, SIZES, Context, Study
+
+__all__ = [
+    "AS_PUBLISHED",
+    "NOT_REPRODUCED",
+    "REPRODUCED",
+    "SIZES",
+    "STUDIES",
+    "Bars",
+    "Chart",
+    "Context",
+    "Figure",
+    "Heatmap",
+    "Outcome",
+    "Plot",
+    "Series",
+    "Study",
+    "Table",
+    "dumps",
+    "find",
+    "loads",
+]
