@@ -38,8 +38,11 @@ def find_axes(array: NDArray[Any], clues: Clues, corrections: Settings) -> str:
         orders = [order for order in orders if (order[0] == "n") == films] or orders
     orders = [order for order in orders if order == clues.axes] or orders
     for letter, length in clues.lengths.items():
+        letters = "sn" if letter == "n" else letter  # labels count systems or trials
         orders = [
-            o for o in orders if o.count(letter) == 1 and array.shape[o.index(letter)] == length
+            o
+            for o in orders
+            if any(o.count(own) == 1 and array.shape[o.index(own)] == length for own in letters)
         ] or orders
     if len(orders) > 1:
         found = Order(array)
