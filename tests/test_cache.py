@@ -122,7 +122,8 @@ def test_damaged_entries_are_computed_again_and_mended(cache_folder, fits, damag
         assert len(fits) == 8
 
 
-def test_a_change_to_the_source_retires_old_entries(tmp_path):
+@pytest.mark.parametrize("module", ["_numerics/_reduce.py", "tuning/_objectives.py"])
+def test_a_change_to_the_source_retires_old_entries(tmp_path, module):
     shutil.copytree(ROOT / "koopcore", tmp_path / "koopcore")
     command = [
         sys.executable,
@@ -130,8 +131,8 @@ def test_a_change_to_the_source_retires_old_entries(tmp_path):
         "from koopcore._runtime._cache import make_key; print(make_key(1))",
     ]
     before = subprocess.check_output(command, cwd=tmp_path, text=True)
-    source = tmp_path / "koopcore" / "_numerics" / "_reduce.py"
-    source.write_bytes(source.read_bytes().replace(b"FLOOR = 1e-6", b"FLOOR = 1e-5"))
+    source = tmp_path / "koopcore" / module
+    source.write_bytes(source.read_bytes() + b"FLOOR = 1e-5\n")
     assert before.strip() == make_key(1)
     assert subprocess.check_output(command, cwd=tmp_path, text=True) != before
 

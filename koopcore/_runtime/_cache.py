@@ -36,8 +36,8 @@ def numerics_version() -> str:
 
 @functools.cache
 def source_version() -> str:
-    core = Path(__file__).parents[1]
-    sources = sorted([*core.glob("*.py"), *core.glob("_*/*.py")])
+    """A hash of all the core's source, so that no code escapes it by moving."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     text = "".join(path.read_text(encoding="utf-8") for path in sources)
     return hashlib.sha256(text.encode()).hexdigest()
 

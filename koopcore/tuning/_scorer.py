@@ -1,12 +1,9 @@
 """Scores one set of systems under any settings, through the cache."""
 
 import contextlib
-import functools
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
@@ -98,7 +95,7 @@ class Scorer:
         chooses = self.objective.needs_groups and self.objective.threshold is None
         self.folds: list[Mask] = self.labels.folds(folds, seed) if chooses and folds else []
         mapped = self.start if name in ("agreement", "prediction") else None
-        self._key = (_version(), name, fingerprint(self.systems), folds, seed, independent, mapped)
+        self._key = (name, fingerprint(self.systems), folds, seed, independent, mapped)
 
     def chance(self, rows: Mask | slice = slice(None)) -> float | None:
         if self.name == "accuracy":
@@ -304,11 +301,3 @@ class Scorer:
                 time = min(autocorrelation_time(job.signal(self.cache)), max(job.lengths) / 10)
                 times.append(time * job.settings["downsample"])
         return float(np.median(times or [1.0]))
-
-
-@functools.cache
-def _version() -> str:
-    """The core's own version does not cover these packages, whose results are cached too."""
-    core = Path(__file__).parents[1]
-    sources = sorted([*core.glob("tuning/*.py"), *core.glob("evidence/*.py")])
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
