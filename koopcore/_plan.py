@@ -82,7 +82,8 @@ def settle(
     usual, rate = settings[name], common_rate(systems, settings)
     jobs = [Job.at_rate(system, settings, rate) for system in systems]
     if METHODS[method].scales and "downsample" not in given:
-        measured = (_measure(job, "scale", lambda own: Scale.of(own).as_array()) for job in jobs)
+        used = (job for job in plan(systems, settings)[0] if isinstance(job, Job))
+        measured = (_measure(job, "scale", lambda own: Scale.of(own).as_array()) for job in used)
         if scales := [Scale(*values) for values in measured if values is not None]:
             span = Embedding.from_settings(settings).span
             fixed = name in given or span != usual

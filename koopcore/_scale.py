@@ -70,6 +70,7 @@ def choose(scales: Sequence[Scale], window: int, fixed: bool) -> tuple[int, int]
     A window should span a few cycles of the fastest content and half a cycle of the slowest
     oscillation. Downsampling gets there as far as it loses nothing; a longer window does the rest.
     """
+    scales = [scale for scale in scales if scale.bulk < 0.5] or scales  # white noise has no say
     fastest, bulk = np.max([(scale.fastest, scale.bulk) for scale in scales], axis=0).tolist()
     slow = [(scale.slowest, scale.slowest_strong) for scale in scales]
     slowest, strong = np.quantile(slow, 0.5, axis=0, method="lower").tolist()

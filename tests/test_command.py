@@ -39,7 +39,8 @@ def test_flags_reach_the_settings_and_the_readers(tmp_path):
     assert main(["compare", *files, "--out", str(tmp_path), "--jobs", "2", *flags.split()]) == 0
     settings = json.loads((tmp_path / "settings.json").read_text())
     assert [settings[n] for n in ("delays", "delay_interval", "p", "detrend")] == [9, 2, 2, True]
-    assert rows(tmp_path / "spectra.csv")[1][-1] == "10.0"
+    header, first, *_ = rows(tmp_path / "spectra.csv")
+    assert first[header.index("rate")] == "10.0"
 
 
 def test_names_stay_text_in_spreadsheets(tmp_path):

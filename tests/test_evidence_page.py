@@ -77,7 +77,7 @@ def test_every_result_goes_into_the_report_until_a_setting_changes():
 
 def test_confounds_are_shown_beside_the_test_and_names_stay_text():
     groups = ["![a](b)", "<b>被试</b>"]
-    app = start(family(groups, steps=(200, 400), rates=(50, None)), rank=4)
+    app = start(family(groups, steps=(200, 400), rates=(50, None)), rank=4, mixed_rates="accept")
     assert len(app.warning) == 1  # of the rates; the lengths were matched
     assert all(text.markdown(group) in app.warning[0].value for group in groups)
     for tab in TABS:

@@ -290,7 +290,7 @@ def test_the_report_is_offline_complete_and_keeps_names_as_text(project, folder)
 def test_the_methods_paragraph_lists_each_work_that_it_cites(settings):
     project = Project(systems()[:2], settings)
     text = _wording.methods_paragraph(project._analysis(project.compare()))
-    cited = set(re.findall(r"([A-Z]\w+) (?:et al\.|and \w+) \(?20\d\d", text))
+    cited = set(re.findall(r"([A-Z]\w+) (?:et al\.|and \w+) \(?(?:19|20)\d\d", text))
     assert cited == {work.split(",")[0] for work in _wording.references(text, [])}
     assert "None" not in text
 

@@ -129,6 +129,8 @@ def test_an_oversampled_tone_is_read_at_its_own_time_scale(seconds):
     assert_allclose(np.concatenate([facts(found) for found in result.spectra]), [6, 10], rtol=0.01)
     assert np.array_equal(koopcore.compare(systems, **result.settings).distances, result.distances)
     assert koopcore.spectrum(systems[1], window=32).frequencies[0] == pytest.approx(10, rel=0.01)
+    dead = System(np.random.default_rng(0).standard_normal(5000 * seconds), 5000)
+    assert koopcore.compare([*systems, dead]).settings == result.settings
     assert koopcore.compare(systems, downsample=1).settings["window"] == 16
 
 

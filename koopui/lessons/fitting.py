@@ -47,7 +47,7 @@ def eigenvalue(angle: float, modulus: float) -> Ringing:
     """A state that is multiplied by λ at each sample, recorded with a little noise."""
     rate, steps = 20, np.arange(80)
     true = complex(modulus * np.exp(1j * np.radians(angle)))
-    samples = np.c_[(true**steps).real, (true**steps).imag] + 0.005 * white((len(steps), 2))
+    samples = np.c_[(true**steps).real, (true**steps).imag] + 0.002 * white((len(steps), 2))
     found = fitted(samples, rate, window=4, rank=2)
     mode = found.eigenvalues.imag.argmax()
     estimate = complex(found.eigenvalues[mode])
