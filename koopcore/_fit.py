@@ -1,4 +1,4 @@
-"""Stages 4 and 5: fit the operator, and judge each eigenpair by its residual."""
+"""Stage 4: fit the operator, and record what later stages need of it."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -11,8 +11,9 @@ from scipy import linalg
 from koopcore import _predictive as predictive
 from koopcore._embed import Embedding, Frames
 from koopcore._errors import DataError, ResourceError
+from koopcore._judge import judge, mode_energies, whole_turns
 from koopcore._numerics._reduce import FLOOR, TIE, Moments, Reduction, cut, reduce, working_bytes
-from koopcore._prepare import Signal, without_spare_channels
+from koopcore._prepare import Signal, bent, without_spare_channels
 from koopcore._runtime._resources import one_blas_thread
 from koopcore._types import Complexes, Floats, Record, Settings
 
@@ -20,7 +21,6 @@ MOST_DIRECTIONS = 4096
 """Finding the eigenvalues of a larger operator takes many minutes."""
 
 _EXACT = 1e-12  # a squared error that is round-off
-_REPEATED = 1e-9  # gap between eigenvalues
 _WORTH_THREADS = 1e10  # operations
 
 
@@ -81,13 +81,14 @@ def fit(signal: Signal, settings: Settings) -> Record:
     with nullcontext() if heavy else one_blas_thread():
         values = without_spare_channels(signal.values) if embedding.linear else signal.values
         model = fit_model(Frames(values, signal.lengths, embedding), settings)
-        turns = _turns(model)
+        turns = whole_turns(model.frames, model.reduction, model.eigenvalues, model.vectors)
     notes = [*signal.notes, *_frame_notes(model, turns, settings)]
     singular_values, background = model.singular_values, model.background
-    if signal.resampled and settings["basis"] == "predictive":
-        # The anti-alias filter bends the noise at the top of the band, which is no mode.
+    if settings["basis"] == "predictive":
+        # A filter bends the noise at its edge, which is predictable and yet no mode.
         cycles = np.abs(np.angle(model.eigenvalues) / (2 * np.pi) + turns) / embedding.hop
-        background = background | (cycles > 0.4) & (model.energies < 0.02 * model.energies.sum())
+        weak = model.energies < 0.02 * model.energies.sum()
+        background = background | (weak & bent(cycles, signal, settings))
     if model.tied and singular_values[-1] > (1 - TIE) * singular_values[0]:
         notes.append("The leading singular values are equal, and a rank among them is arbitrary.")
     return {
@@ -124,8 +125,8 @@ def fit_model(frames: Frames, settings: Settings) -> Model:
     reduction = reduction.leading(kept)
     moments, scales = reduction.moments, reduction.singular_values
     operator = _solve(moments, settings["ridge"])
-    eigenvalues, vectors, residuals = _judge(operator, moments)
-    energies = _energies(eigenvalues, vectors, moments.xx, moments.xx * scales / scales[0])
+    eigenvalues, vectors, residuals = judge(operator, moments)
+    energies = mode_energies(eigenvalues, vectors, moments.xx, moments.xx * scales / scales[0])
     none = np.zeros(kept, dtype=bool)
     return Model(
         frames, reduction, scales, operator, eigenvalues, vectors, residuals, energies, none, tied
@@ -140,8 +141,10 @@ def _fit_predictive(frames: Frames, reduction: Reduction, count: int, ridge: flo
         own = moments.in_basis(block)
         operator = _solve(own, 0.0)
         operators.append((operator if operators else found.unbiased(operator)) / (1 + ridge))
-        eigenvalues, vectors, residuals = _judge(operators[-1], own)
-        energies = _energies(eigenvalues, vectors, own.xx, block.T @ found.loadings, shared=True)
+        eigenvalues, vectors, residuals = judge(operators[-1], own)
+        energies = mode_energies(
+            eigenvalues, vectors, own.xx, block.T @ found.loadings, shared=True
+        )
         modes.append((eigenvalues, block @ vectors, residuals, energies))
     eigenvalues, vectors, residuals, energies = map(np.hstack, zip(*modes, strict=True))
     scales = linalg.svdvals(np.hstack(found.blocks).T @ moments.xx * reduction.singular_values)
@@ -182,84 +185,6 @@ def _solve(moments: Moments, ridge: float) -> Floats:
         return np.asarray(linalg.cho_solve((factor, False), moments.xy, check_finite=False))
     # Some direction appears only in the last frames of trials, so its successor is unknown.
     return np.asarray(linalg.pinvh(matrix, atol=_EXACT, rtol=0.0) @ moments.xy)
-
-
-def _judge(operator: Floats, moments: Moments) -> tuple[Complexes, Complexes, Floats]:
-    """The eigenpairs, and the residual of each (Colbrook and Townsend 2024)."""
-    eigenvalues, vectors = (np.asarray(part, np.complex128) for part in np.linalg.eig(operator))
-    norms, cross, successors = (
-        (vectors.conj() * (matrix @ vectors)).sum(axis=0)
-        for matrix in (moments.xx, moments.xy, moments.yy)
-    )
-    errors = (successors - 2 * eigenvalues.conj() * cross).real / np.maximum(norms.real, _EXACT)
-    residuals = np.sqrt(np.maximum(errors + np.abs(eigenvalues) ** 2, 0.0))
-    return eigenvalues, vectors, _paired(eigenvalues, residuals)
-
-
-def _energies(
-    eigenvalues: Complexes, vectors: Complexes, xx: Floats, loadings: Floats, shared: bool = False
-) -> Floats:
-    """The energy that each mode explains. If `shared`, what several explain is counted once."""
-    norms = (vectors.conj() * (xx @ vectors)).real.sum(axis=0)
-    vectors = vectors / np.sqrt(np.maximum(norms, _EXACT))
-    # A repeated eigenvalue has no eigenvectors of its own, so its modes share their span's energy.
-    repeats = np.abs(eigenvalues[:, None] - eigenvalues) < _REPEATED
-    leaders = (repeats.sum(axis=1) > 1) & (repeats.argmax(axis=1) == np.arange(len(repeats)))
-    for members in repeats[leaders]:
-        span = linalg.orth(vectors[:, members])
-        vectors[:, members] = 0.0
-        vectors[:, np.flatnonzero(members)[: span.shape[1]]] = _orthonormal(span, xx)
-    vectors = _orthonormal(vectors, xx) if shared else vectors
-    energies = (np.abs(loadings.T @ vectors) ** 2).sum(axis=0)
-    for members in repeats[leaders]:
-        energies[members] = energies[members].mean()
-    return _paired(eigenvalues, energies)
-
-
-def _orthonormal(vectors: Complexes, xx: Floats) -> Complexes:
-    """The orthonormal functions that lie nearest to these."""
-    power, axes = np.linalg.eigh(vectors.conj().T @ xx @ vectors)
-    axes, power = axes[:, power > _EXACT], power[power > _EXACT]
-    return np.asarray(vectors @ (axes / np.sqrt(power)) @ axes.conj().T)
-
-
-def _paired(eigenvalues: Complexes, values: Floats) -> Floats:
-    """LAPACK lists each conjugate right after its partner. Make the two agree to the last bit."""
-    lower = np.flatnonzero(eigenvalues.imag < 0)
-    values[lower] = values[lower - 1]
-    return values
-
-
-def _turns(model: Model) -> Floats:
-    """The whole turns that each mode makes in a hop, which its eigenvalue cannot show.
-
-    Of the frequencies that fold onto the eigenvalue, it has the one that is strongest in the
-    samples that follow each of its values.
-    """
-    frames, eigenvalues = model.frames, model.eigenvalues
-    embedding, hop = frames.embedding, frames.embedding.hop
-    if hop == 1 or not embedding.linear:
-        return np.zeros(len(eigenvalues))
-    taps = (embedding.span // hop + 1) * hop
-    windows = np.lib.stride_tricks.sliding_window_view(frames.values, taps, axis=1)
-    products, row = np.zeros((len(frames.values), taps, len(model.vectors))), 0
-    for piece in model.reduction.coordinates(frames):
-        rows = range(row, row := row + len(piece))
-        paired = ~np.isin(rows, frames.last_rows)
-        starts, piece = frames.starts(rows)[paired], piece[paired]
-        for channel, own in zip(windows, products, strict=True):
-            own += channel[starts].T @ piece
-    turns = np.zeros(len(eigenvalues))
-    for mode in np.flatnonzero(eigenvalues.imag >= 0):
-        angle = np.angle(eigenvalues[mode]) / (2 * np.pi)
-        shape = products @ model.vectors[:, mode].conj()
-        shape *= np.exp(-2j * np.pi * angle / hop * np.arange(taps))
-        folds = np.fft.fft(shape.reshape(len(shape), -1, hop).sum(axis=1))
-        cycles = ((angle + (np.abs(folds) ** 2).sum(axis=0).argmax()) / hop + 0.5) % 1 - 0.5
-        turns[mode] = round((cycles if eigenvalues[mode].imag else abs(cycles)) * hop - angle)
-    lower = np.flatnonzero(eigenvalues.imag < 0)
-    turns[lower] = -turns[lower - 1]
-    return turns
 
 
 def _without_offset(reduction: Reduction, frames: Frames, count: int) -> Reduction:

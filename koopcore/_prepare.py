@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 
 from koopcore._errors import DataError, listed
 from koopcore._mend import NOTCH_QUALITY, has_baselines, mend_glitches, subtract_hum, unwrap
@@ -121,6 +122,14 @@ def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) ->
         values = _principal_components(values, settings["pca"])
     rate = system.rate / step if system.rate else None
     return Signal(values, lengths, rate, tuple(notes), step != 1)
+
+
+def bent(cycles: Floats, signal: Signal, settings: Settings) -> NDArray[np.bool_]:
+    """Which frequencies, in cycles a sample, lie at or beyond the edge of a filter."""
+    hertz = cycles * (signal.rate or 1.0)
+    high, low, notch = (settings[name] or np.nan for name in ("highpass", "lowpass", "notch"))
+    filtered = (hertz < 1.4 * high) | (hertz > 0.7 * low) | (np.abs(hertz - notch) < 0.1 * notch)
+    return np.asarray(filtered | (signal.resampled & (cycles > 0.4)))
 
 
 def without_spare_channels(values: Floats) -> Floats:

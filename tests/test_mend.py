@@ -111,6 +111,8 @@ def test_a_notch_removes_the_hum_from_short_trials(method, rate, mains):
     assert moved(clean, clean + hum, other, rate, method=method, notch=50) < 0.02
     found = koopcore.spectrum(System(clean + hum, rate), method, notch=50)
     assert found.frequencies[0] == pytest.approx(10, rel=0.1)
+    near = np.abs(np.abs(found.frequencies) - 50) < 4
+    assert found.background[near].all() or method == "koopstd-weighted"
 
 
 @both

@@ -1,0 +1,90 @@
+"""Stage 5: what each eigenpair says: its residual, its energy and its true frequency."""
+
+import numpy as np
+from scipy import linalg
+
+from koopcore._embed import Frames
+from koopcore._numerics._reduce import Moments, Reduction
+from koopcore._types import Complexes, Floats
+
+_EXACT = 1e-12  # a squared norm that is round-off
+_REPEATED = 1e-9  # gap between eigenvalues
+
+
+def judge(operator: Floats, moments: Moments) -> tuple[Complexes, Complexes, Floats]:
+    """The eigenpairs, and the residual of each (Colbrook and Townsend 2024)."""
+    eigenvalues, vectors = (np.asarray(part, np.complex128) for part in np.linalg.eig(operator))
+    norms, cross, successors = (
+        (vectors.conj() * (matrix @ vectors)).sum(axis=0)
+        for matrix in (moments.xx, moments.xy, moments.yy)
+    )
+    errors = (successors - 2 * eigenvalues.conj() * cross).real / np.maximum(norms.real, _EXACT)
+    residuals = np.sqrt(np.maximum(errors + np.abs(eigenvalues) ** 2, 0.0))
+    return eigenvalues, vectors, _paired(eigenvalues, residuals)
+
+
+def mode_energies(
+    eigenvalues: Complexes, vectors: Complexes, xx: Floats, loadings: Floats, shared: bool = False
+) -> Floats:
+    """The energy that each mode explains. If `shared`, what several explain is counted once."""
+    norms = (vectors.conj() * (xx @ vectors)).real.sum(axis=0)
+    vectors = vectors / np.sqrt(np.maximum(norms, _EXACT))
+    # A repeated eigenvalue has no eigenvectors of its own, so its modes share their span's energy.
+    repeats = np.abs(eigenvalues[:, None] - eigenvalues) < _REPEATED
+    leaders = (repeats.sum(axis=1) > 1) & (repeats.argmax(axis=1) == np.arange(len(repeats)))
+    for members in repeats[leaders]:
+        span = linalg.orth(vectors[:, members])
+        vectors[:, members] = 0.0
+        vectors[:, np.flatnonzero(members)[: span.shape[1]]] = _orthonormal(span, xx)
+    vectors = _orthonormal(vectors, xx) if shared else vectors
+    energies = (np.abs(loadings.T @ vectors) ** 2).sum(axis=0)
+    for members in repeats[leaders]:
+        energies[members] = energies[members].mean()
+    return _paired(eigenvalues, energies)
+
+
+def _orthonormal(vectors: Complexes, xx: Floats) -> Complexes:
+    """The orthonormal functions that lie nearest to these."""
+    power, axes = np.linalg.eigh(vectors.conj().T @ xx @ vectors)
+    axes, power = axes[:, power > _EXACT], power[power > _EXACT]
+    return np.asarray(vectors @ (axes / np.sqrt(power)) @ axes.conj().T)
+
+
+def _paired(eigenvalues: Complexes, values: Floats) -> Floats:
+    """LAPACK lists each conjugate right after its partner. Make the two agree to the last bit."""
+    lower = np.flatnonzero(eigenvalues.imag < 0)
+    values[lower] = values[lower - 1]
+    return values
+
+
+def whole_turns(
+    frames: Frames, reduction: Reduction, eigenvalues: Complexes, vectors: Complexes
+) -> Floats:
+    """The whole turns that each mode makes in a hop, which its eigenvalue cannot show.
+
+    Of the frequencies that fold onto the eigenvalue, it has the one that is strongest in the
+    samples that follow each of its values.
+    """
+    embedding, hop = frames.embedding, frames.embedding.hop
+    if hop == 1 or not embedding.linear:
+        return np.zeros(len(eigenvalues))
+    taps = (embedding.span // hop + 1) * hop
+    windows = np.lib.stride_tricks.sliding_window_view(frames.values, taps, axis=1)
+    products, row = np.zeros((len(frames.values), taps, len(vectors))), 0
+    for piece in reduction.coordinates(frames):
+        rows = range(row, row := row + len(piece))
+        paired = ~np.isin(rows, frames.last_rows)
+        starts, piece = frames.starts(rows)[paired], piece[paired]
+        for channel, own in zip(windows, products, strict=True):
+            own += channel[starts].T @ piece
+    turns = np.zeros(len(eigenvalues))
+    for mode in np.flatnonzero(eigenvalues.imag >= 0):
+        angle = np.angle(eigenvalues[mode]) / (2 * np.pi)
+        shape = products @ vectors[:, mode].conj()
+        shape *= np.exp(-2j * np.pi * angle / hop * np.arange(taps))
+        folds = np.fft.fft(shape.reshape(len(shape), -1, hop).sum(axis=1))
+        cycles = ((angle + (np.abs(folds) ** 2).sum(axis=0).argmax()) / hop + 0.5) % 1 - 0.5
+        turns[mode] = round((cycles if eigenvalues[mode].imag else abs(cycles)) * hop - angle)
+    lower = np.flatnonzero(eigenvalues.imag < 0)
+    turns[lower] = -turns[lower - 1]
+    return turns
