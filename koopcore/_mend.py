@@ -66,6 +66,9 @@ def unwrap(trials: Sequence[Floats], channels: Sequence[str], choice: str) -> li
     for turn in _TURNS:
         fits = (high / 2 - low / 2 > turn / 4) & (low > -0.501 * turn)
         fits &= high < np.where(low < 0, 0.501, 1.001) * turn
+        if fits.any():
+            jumps = [np.abs(np.diff(trial[fits])).max(axis=1, initial=0.0) for trial in trials]
+            fits[fits] = np.max(jumps, axis=0) > 0.6 * turn
         for channel in np.flatnonzero(fits).tolist():
             radians = [trial[channel] * (2 * math.pi / turn) for trial in trials]
             if not _wraps(radians):
@@ -90,11 +93,11 @@ def unwrap(trials: Sequence[Floats], channels: Sequence[str], choice: str) -> li
 def mend_glitches(values: Floats, lengths: Sequence[int]) -> list[str]:
     """Replace, in place, each lone step that is far out by its neighbours' mean. Returns notes."""
     energies = np.einsum("ct,ct->t", values, values)
-    usual = np.mean(np.minimum(energies, 25 * np.median(energies)))
-    out = np.flatnonzero(energies > _GLITCH**2 * usual)
-    ends = np.cumsum(lengths)
-    out = out[(out > 0) & ~np.isin(out, ends) & ~np.isin(out + 1, ends)]
-    out = out[energies[out] > 50 * np.maximum(energies[out - 1], energies[out + 1])]
+    out = 1 + np.flatnonzero(energies[1:-1] > 50 * np.maximum(energies[:-2], energies[2:]))
+    if not out.size:
+        return []
+    usual, ends = np.mean(np.minimum(energies, 25 * np.median(energies))), np.cumsum(lengths)
+    out = out[(energies[out] > _GLITCH**2 * usual) & ~np.isin(out, np.r_[ends, ends - 1])]
     if not 0 < len(out) <= max(1, len(energies) // 1000):  # frequent ones are events
         return []
     if not np.median(np.abs(np.diff(energies))):  # or they are all that happens

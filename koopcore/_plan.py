@@ -154,7 +154,6 @@ def _measure(job: Job, what: object, function: Callable[[Signal], Any]) -> Float
     if (record := cache.get(key)) is not None:
         return record["values"]
     with suppress(KoopscopeError):
-        job.check(at_once=1)
         values = np.array(function(job.signal(cache)))
         cache.put(key, {"values": values}, persist=False)
         return values

@@ -58,7 +58,7 @@ class Stream:
         quiet = replace(self.context, progress=lambda stage, done, total: None)
         part = quiet.compare(systems, self.method, self.settings)
         self._atoms += map(Atoms.of, part.spectra)
-        self._parts.append(replace(part, spectra=()))
+        self._parts.append(replace(part, spectra=(), _systems=()))
 
     def score(self) -> Score:
         count, first = len(self._atoms), self._parts[0]
