@@ -116,17 +116,24 @@ def fits() -> None:
     noisy = lorenz(75, duration=20, dt=0.001, noise=0.3).trials[0]
     wide = linear([0.9 + 0.3j, 0.8], steps=99, channels=768, drive=0.3, noise=0.5).trials[0]
     cases = {"20,000 × 3": (long, 500), "20,000 × 3, noisy": (noisy, 500), "99 × 768": (wide, 32)}
-    for method, real in (
-        ("koopstd-predictive", False),
-        ("koopstd-weighted", False),
-        ("koopstd", True),
-    ):
-        for name, (data, window) in cases.items():
-            work = partial(eigenvalues, method=method, window=window, rank=10)
+    ranks = {"koopstd-predictive": (10, 24), "koopstd-weighted": (10,), "koopstd": (10,)}
+    for name, (data, window) in cases.items():
+        peers = {
+            real: measure(
+                dense_svd,
+                data,
+                window,
+                real,
+                warm_up=partial(dense_svd, TINY[0], 4, real),
+                repeats=0,
+            )
+            for real in (False, True)
+        }
+        for method, rank in ((method, rank) for method in ranks for rank in ranks[method]):
+            work = partial(eigenvalues, method=method, window=window, rank=rank)
             ours = measure(work, data, warm_up=partial(eigenvalues, TINY[0]))
-            warm_up = partial(dense_svd, TINY[0], 4, real)
-            peer = measure(dense_svd, data, window, real, warm_up=warm_up, repeats=3)
-            report(f"One `{method}` fit of {name}, window {window}", ours, peer)
+            title = f"One `{method}` fit of {name}, window {window}, rank {rank}"
+            report(title, ours, peers[method == "koopstd"])
 
 
 PARTS: dict[str, Callable[[], None]] = {f.__name__: f for f in (wasserstein, alignment, fits)}

@@ -61,7 +61,7 @@ def test_it_listens_on_loopback_only(server):
 def test_upload_files_change_the_window_and_see_the_heatmap_change(page):
     assert heatmap(page, 140).max() > 0
     browser.go_to(page, "Data")
-    page.locator("input[type=file]").first.set_input_files(FILES)
+    page.locator(browser.FILES).first.set_input_files(FILES)
     page.get_by_text("6 systems").wait_for()
     browser.go_to(page, "Compare")
     systems = koopcore.load(SAMPLES / "csv")
@@ -126,7 +126,7 @@ def test_a_folder_gives_groups_and_odd_names_stay_text(page, tmp_path):
         shutil.copy(path, tmp_path / "study" / path.name[:4])
     (tmp_path / "study" / "slow" / f"{odd}.csv").write_text("x\n" + "1\n" * 99)
     browser.go_to(page, "Data")
-    page.locator("input[type=file]").nth(1).set_input_files(tmp_path / "study")
+    page.locator(browser.FOLDER).set_input_files(tmp_path / "study")
     page.get_by_text("7 systems in 2 groups").wait_for()
     browser.go_to(page, "Overview")
     assert heatmap(page, 6).max() > 0
@@ -210,7 +210,7 @@ def test_work_outlives_a_refresh_is_private_and_reopens_from_its_project(page, s
     with zipfile.ZipFile(tmp_path / "study.zip", "w") as archive:
         for path in FILES:
             archive.write(path, path.name)
-    page.locator("input[type=file]").first.set_input_files(tmp_path / "study.zip")
+    page.locator(browser.FILES).first.set_input_files(tmp_path / "study.zip")
     heatmap(page, 6)
     browser.go_to(page, "Data")
     page.get_by_role("tab", name="Groups and subjects").click()
@@ -232,7 +232,7 @@ def test_work_outlives_a_refresh_is_private_and_reopens_from_its_project(page, s
     other.goto(page.url.replace("Export", ""))
     heatmap(other, 140)
     browser.settle(other)
-    other.locator("input[type=file]").first.set_input_files(saved)
+    other.locator(browser.FILES).first.set_input_files(saved)
     assert_allclose(heatmap(other, 6), expected, rtol=1e-6)
     assert set(other.locator(".legendtext").all_text_contents()) == {"fast", "slow"}
 

@@ -75,6 +75,6 @@ def test_it_works_under_its_public_name_and_looks_up_no_address(tmp_path):
             tab.goto(f"http://{NAME}:{public}/Data?data=linear")
             tab.get_by_text("18 systems").wait_for()
             browser.settle(tab)
-            tab.locator("input[type=file]").first.set_input_files(FILES)
+            tab.locator(browser.FILES).first.set_input_files(FILES)
             tab.get_by_text("6 systems").wait_for()
     assert not (tmp_path / "asked").exists()

@@ -51,7 +51,7 @@ def test_five_users_at_once_each_see_their_own(server, tmp_path):
             page.goto(f"{server}/?data=linear&window={10 + user}", wait_until="commit")
         for page, (_, files) in zip(pages, users, strict=True):
             heatmap(page, 18)
-            page.locator("input[type=file]").first.set_input_files(files)
+            page.locator(browser.FILES).first.set_input_files(files)
         pages[0].wait_for_url(lambda url: "data=" not in url)
         pages[0].reload()
         for user, (page, (arrays, _)) in enumerate(zip(pages, users, strict=True)):
@@ -63,7 +63,7 @@ def test_moves_of_a_slider_during_long_work_end_on_the_last(server, tmp_path):
     with browser.open_page() as page:
         page.goto(f"{server}/?data=linear&method=dsa&rank=2")
         heatmap(page, 18)
-        page.locator("input[type=file]").first.set_input_files(files)
+        page.locator(browser.FILES).first.set_input_files(files)
         heatmap(page, 12)
         slider(page, "Rank").press("End")
         page.get_by_text("Comparing pairs").wait_for()
@@ -81,7 +81,7 @@ def test_a_sweep_survives_a_page_switch_and_a_refresh(server, tmp_path):
     with browser.open_page() as page:
         page.set_default_timeout(120_000)
         page.goto(f"{server}/?data=linear")
-        page.locator("input[type=file]").first.set_input_files(files)
+        page.locator(browser.FILES).first.set_input_files(files)
         heatmap(page, 24)
         browser.go_to(page, "Tune")
         waiting = page.get_by_text(" to go: ")

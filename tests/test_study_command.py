@@ -127,7 +127,7 @@ def test_a_study_runs_again_and_opens_in_the_other_pages():
     assert words(app) != first
     current = press(app, "Open").session_state["session"]
     assert (current.data, len(current.dataset.systems)) == (STUDY, 25)
-    assert current.chosen == {"window": 4, "rank": 50}
+    assert current.chosen == {"window": 4, "rank": 50, "angles": "keep", "baselines": "keep"}
     assert app.title[0].value == "Compare"
 
 

@@ -82,7 +82,7 @@ def frequency(page, group):
 def test_a_neuroscientist_goes_from_a_folder_to_a_report_and_returns(visit, tmp_path):
     planted.write_recordings(tmp_path / "eeg")
     with visit("/Data") as page:
-        page.locator("input[type=file]").nth(1).set_input_files(tmp_path / "eeg")
+        page.locator(browser.FOLDER).set_input_files(tmp_path / "eeg")
         read(page, f"{planted.DAMAGED}.*damaged")
         press(page, "Use these labels")
         read(page, "59 systems in 3 groups, from 20 subjects")
@@ -126,7 +126,7 @@ def test_a_neuroscientist_goes_from_a_folder_to_a_report_and_returns(visit, tmp_
 
     with visit("/Data") as page:
         read(page, "140 systems")
-        page.locator("input[type=file]").first.set_input_files(project)
+        page.locator(browser.FILES).first.set_input_files(project)
         read(page, "59 systems in 3 groups, from 20 subjects")
         browser.go_to(page, "Overview")
         assert_array_equal(heatmap(page, 59), distances)
@@ -165,7 +165,7 @@ def test_a_researcher_finds_that_a_difference_between_models_survives_other_sett
     planted.write_hidden_states(tmp_path / "states")
     with visit("/Data?window=8&rank=6") as page:
         files = sorted((tmp_path / "states").iterdir())
-        page.locator("input[type=file]").first.set_input_files(files)
+        page.locator(browser.FILES).first.set_input_files(files)
         press(page, "Compare the 200 trials one by one")
         read(page, "200 systems, without groups")
         press(page, "Use these labels")
@@ -184,7 +184,7 @@ def test_a_researcher_finds_that_a_difference_between_models_survives_other_sett
 
         press(page, "Group test", "tab")
         press(page, "Does this hold at other settings?")
-        press(page, "Start the map")
-        read(page, r"All \d+ done")
+        page.get_by_role("button", name="Start the map").click()
+        page.get_by_text(re.compile(r"All \d+ done")).wait_for(timeout=10 * PATIENCE)
         holds, tried = read(page, r"groups differ .* at (\d+) of the (\d+) settings")
         assert int(holds) == int(tried) >= 15

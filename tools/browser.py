@@ -20,6 +20,9 @@ _FLAGS = [
     "--disable-quic",
     "--disable-sync",
 ]
+FILES = "input[type=file]:not([webkitdirectory])"
+FOLDER = "input[type=file][webkitdirectory]"
+"""The two uploaders, either of which can be drawn first."""
 HEATMAP = "document.querySelector('.st-key-heatmap .js-plotly-plot')?._fullData?.[0].z"
 """A JavaScript expression for the matrix that the heatmap shows."""
 
