@@ -129,7 +129,7 @@ def fits() -> None:
             )
             for real in (False, True)
         }
-        for method, rank in ((method, rank) for method in ranks for rank in ranks[method]):
+        for method, rank in [(name, rank) for name, own in ranks.items() for rank in own]:
             work = partial(eigenvalues, method=method, window=window, rank=rank)
             ours = measure(work, data, warm_up=partial(eigenvalues, TINY[0]))
             title = f"One `{method}` fit of {name}, window {window}, rank {rank}"

@@ -59,7 +59,7 @@ def plan_fit(lengths: Sequence[int], channels: int, settings: Settings) -> int:
         channels = min(channels, sum(lengths))
     possible = min(pairs // 2, channels * embedding.width)
     count = min(directions(settings) or possible, possible)
-    spare = predictive.SPARE if settings["basis"] == "predictive" else 0
+    spare = predictive.spare(embedding) if settings["basis"] == "predictive" else 0
     needed = working_bytes(embedding, channels, sum(counts), len(counts), count + spare + 2)
     if count > MOST_DIRECTIONS:
         name = "dictionary" if settings["selection"] == "residual" else "rank"
@@ -109,7 +109,7 @@ def fit_model(frames: Frames, settings: Settings) -> Model:
     # With more directions than half the pairs, the fit follows the frames' order, not the data.
     count = min(directions(settings) or frames.features, frames.pairs // 2)
     if predicts := settings["basis"] == "predictive":
-        sought = min(count + predictive.SPARE, frames.pairs // 2 + 1)
+        sought = min(count + predictive.spare(frames.embedding), frames.pairs // 2 + 1)
         reduction = reduce(frames, sought + 1, spare=0)
         reduction = reduction.leading(cut(reduction.singular_values, sought)[0])
     else:

@@ -11,12 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from koopcore._embed import Frames
+from koopcore._embed import Embedding, Frames
 from koopcore._numerics._reduce import Reduction, Stretches, cut, sum_stretches
 from koopcore._types import Complexes, Floats
-
-SPARE = 24
-"""Leading directions beyond the rank, among which the predictive ones are sought."""
 
 _EXACT = 1e-11  # a share of variance that is round-off
 _ABOVE_CHANCE = 1.15  # times the largest canonical correlation that unrelated frames would show
@@ -64,6 +61,14 @@ class Predictive:
         return np.asarray(~predicts | (stronger >= len(self.stretches.future)))
 
 
+def spare(embedding: Embedding) -> int:
+    """Leading directions beyond the rank, among which the predictive ones are sought.
+
+    In a very long window they are slow to find, and were measured to add nothing.
+    """
+    return 24 if embedding.taps <= 256 else 6
+
+
 def lag(frames: Frames) -> tuple[int, bool]:
     """Frames from one to the later one, and whether the trials are so short that they overlap."""
     counts = frames.last_rows - frames.first_rows
@@ -104,8 +109,8 @@ def directions(frames: Frames, reduction: Reduction, rank: int) -> Predictive:
         order = int(gaps[-1]) + 1
         states = pasts[:, :order] @ _whitening(pasts[:, :order].T @ moments.xx @ pasts[:, :order])
         others = white @ linalg.null_space(states.T @ moments.xx @ white)
-        spare, tied = _strongest(others, present, rank - order)
-        blocks, doubt = [states, spare] if spare.size else [states], 0.5 * chance
+        rest, tied = _strongest(others, present, rank - order)
+        blocks, doubt = [states, rest] if rest.size else [states], 0.5 * chance
     else:
         leading = np.eye(len(scales), cut(scales, max(size, rank))[0])
         leading = leading @ _whitening(leading.T @ moments.xx @ leading)
