@@ -22,9 +22,10 @@ SAME_RATE = 0.005
 FILTER_REACH = 32
 """Output samples on each side of the anti-alias filter."""
 
-AS_PREPARED = dict.fromkeys(("padding", "angles", "glitches", "baselines"), "keep") | {
-    "downsample": 1
-}
+AS_MENDED = {"padding": "keep", "angles": "keep", "baselines": "keep"}
+"""Settings under which no method mends a signal's padding, angles or baselines."""
+
+AS_PREPARED = AS_MENDED | {"glitches": "keep", "downsample": 1}
 """Settings under which a prepared signal is not prepared again."""
 
 _FILTER_ORDER = 4

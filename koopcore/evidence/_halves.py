@@ -7,12 +7,9 @@ from numpy.typing import NDArray
 from koopcore._errors import DataError
 from koopcore._mend import unpadded
 from koopcore._methods import DEFAULT_METHOD, defaults
-from koopcore._prepare import check_values, prepare
+from koopcore._prepare import AS_MENDED, check_values, prepare
 from koopcore._system import System
 from koopcore._types import Settings
-
-AS_MENDED = {"padding": "keep", "angles": "keep", "baselines": "keep"}
-"""Settings under which a mended system, or a copy of one, is not mended again."""
 
 
 def mended(system: System, settings: Settings) -> System:

@@ -13,13 +13,13 @@ from scipy import fft
 from koopcore._compare import Comparison, Run
 from koopcore._errors import DataError, KoopscopeError, listed
 from koopcore._mend import unpadded
-from koopcore._prepare import SAME_RATE
+from koopcore._prepare import AS_MENDED, SAME_RATE
 from koopcore._runtime._cache import default_cache
 from koopcore._system import System
 from koopcore._types import Floats, Ints, Progress, Settings
 from koopcore.evidence import _permanova as permanova
 from koopcore.evidence._design import Design
-from koopcore.evidence._halves import AS_MENDED, by_condition, mended, with_trials
+from koopcore.evidence._halves import by_condition, mended, with_trials
 
 _TOLERANCES = {
     "trial length": 0.1,

@@ -9,11 +9,12 @@ from scipy import fft
 from koopcore._compare import Run
 from koopcore._embed import Embedding
 from koopcore._methods import DEFAULT_METHOD, METHODS, resolve
+from koopcore._prepare import AS_MENDED
 from koopcore._system import System, as_system
 from koopcore._types import Floats, Settings
 from koopcore.analysis._finding import Finding
 from koopcore.evidence import _words as words
-from koopcore.evidence._halves import AS_MENDED, mended
+from koopcore.evidence._halves import mended
 from koopcore.evidence._refit import NO_CACHE
 
 TOLERANCE = 1e-5

@@ -19,6 +19,7 @@ from koopcore._compare import Comparison, compare
 from koopcore._errors import DataError, KoopscopeError, ReadError
 from koopcore._methods import DEFAULT_METHOD, defaults, resolve
 from koopcore._plan import settle
+from koopcore._prepare import AS_MENDED
 from koopcore._runtime._cache import Cache
 from koopcore._runtime._writing import Content, require_writable, write_files
 from koopcore._settings import SETTINGS, check_all, unknown
@@ -252,7 +253,6 @@ def _unmended(systems: Sequence[System], applied: Mapping[str, Any]) -> dict[str
     """For a project that ran before signals were mended: what keeps its numbers, if anything."""
     if not applied or "padding" in applied:
         return {}
-    earlier = dict.fromkeys(("padding", "angles", "baselines"), "keep")
 
     def prepared(system: System, steps: Mapping[str, str]) -> Any:
         job = Job.at_rate(system, resolve("power-spectrum", steps)[0], None)
@@ -261,9 +261,9 @@ def _unmended(systems: Sequence[System], applied: Mapping[str, Any]) -> dict[str
             return job.signal(Cache(None, 0)).values
         return None
 
-    same = all(np.array_equal(prepared(own, {}), prepared(own, earlier)) for own in systems)
+    same = all(np.array_equal(prepared(own, {}), prepared(own, AS_MENDED)) for own in systems)
     mixed = len({system.rate for system in systems}) > 1
-    return ({} if same else earlier) | ({"mixed_rates": "accept"} if mixed else {})
+    return ({} if same else AS_MENDED) | ({"mixed_rates": "accept"} if mixed else {})
 
 
 def _finding(result: Any) -> Finding:

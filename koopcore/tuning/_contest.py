@@ -11,12 +11,13 @@ import numpy as np
 from koopcore._errors import KoopscopeError
 from koopcore._methods import METHODS, applicable, defaults
 from koopcore._plan import settle
+from koopcore._prepare import AS_MENDED
 from koopcore._runtime._cache import Cache
 from koopcore._runtime._resources import require_memory
 from koopcore._settings import SETTINGS
 from koopcore._types import Progress, Record, Settings
 from koopcore.analysis._finding import Finding
-from koopcore.evidence._halves import AS_MENDED, mended, with_trials
+from koopcore.evidence._halves import mended, with_trials
 from koopcore.simulate._common import observed
 from koopcore.tuning._axes import word
 from koopcore.tuning._batch import Batch, Point, summary

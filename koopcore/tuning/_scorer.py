@@ -11,13 +11,14 @@ from koopcore._compare import Comparison, Run
 from koopcore._errors import DataError, KoopscopeError, SettingsError, listed
 from koopcore._methods import METHODS, resolve
 from koopcore._plan import common_rate, plan, settle
+from koopcore._prepare import AS_MENDED
 from koopcore._runtime._cache import Cache, make_key
 from koopcore._settings import unknown
 from koopcore._spectrum import select
 from koopcore._stages import Job, summarise_all
 from koopcore._system import System
 from koopcore._types import Floats, Ints, Progress, Record, Settings
-from koopcore.evidence._halves import AS_MENDED, halves, mended
+from koopcore.evidence._halves import halves, mended
 from koopcore.evidence._matching import distinct
 from koopcore.evidence._permanova import Shuffled
 from koopcore.tuning import _cost as cost
