@@ -11,7 +11,7 @@ import numpy as np
 
 import koopcore
 from benchmarks.harness import header, row
-from koopcore.analysis._scores import nearest_neighbours
+from koopcore.analysis import nearest_neighbours
 from koopui.paths import SAMPLES
 
 METHODS = ("koopstd-predictive", "koopstd-weighted", "koopstd", "dsa-wasserstein", "power-spectrum")

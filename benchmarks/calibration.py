@@ -16,9 +16,8 @@ from scipy.spatial.distance import cdist
 import koopcore
 from benchmarks.harness import duration, header, row
 from koopcore import Comparison, System, evidence
-from koopcore._types import Floats
-from koopcore.evidence._design import Design
-from koopcore.evidence._matching import Fair
+from koopcore.evidence import Design, Fair
+from koopcore.typing import Floats
 
 Rng = np.random.Generator
 Cell = tuple[int, int, int, int]
@@ -102,7 +101,7 @@ def experiment(everything: Comparison, cells: list[Cell], effect: bool, rng: Rng
         column_names=names,
         groups=tuple(groups),
         subjects=tuple(subjects),
-        _systems=tuple(everything._systems[i] for i in rows),
+        systems=tuple(everything.systems[i] for i in rows),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import koopcore
 from benchmarks.harness import header, row
-from koopcore._types import Floats
+from koopcore.typing import Floats
 
 RATE, DRAWS = 100.0, 20
 HERTZ, DECAYS = np.array([4.0, 11.0, 23.0]), np.array([2.0, 5.0, 10.0])

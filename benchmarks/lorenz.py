@@ -6,7 +6,7 @@ import numpy as np
 
 import koopcore
 from benchmarks.harness import header, row
-from koopcore.analysis._scores import silhouettes
+from koopcore.analysis import silhouettes
 from koopcore.simulate import lorenz_regimes
 
 CASES: list[dict[str, Any]] = [

@@ -5,12 +5,10 @@ from itertools import product
 import numpy as np
 
 from benchmarks.harness import header, row
-from koopcore import group_test
-from koopcore._methods import DEFAULT_METHOD
-from koopcore._runtime._cache import Cache
-from koopcore._types import Floats
+from koopcore import DEFAULT_METHOD, Cache, group_test
 from koopcore.simulate import linear
-from koopcore.tuning._sweep import Sweeper
+from koopcore.tuning import Sweeper
+from koopcore.typing import Floats
 
 OVER = {"window": [1, 2, 4, 8, 16], "rank": [1, 2, 4]}
 _RECORDINGS = 2  # of each subject

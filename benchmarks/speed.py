@@ -12,8 +12,8 @@ from scipy.stats import zscore
 
 import koopcore
 from benchmarks.harness import Measured, duration, header, measure, row
-from koopcore._types import Floats
 from koopcore.simulate import linear, lorenz, lorenz_regimes
+from koopcore.typing import Floats
 
 TINY = list(np.random.default_rng(0).standard_normal((2, 200, 3)))
 PEER_PAIRS = 8

@@ -12,7 +12,7 @@ import psutil
 from streamlit.testing.v1 import AppTest
 
 from benchmarks.harness import header, row
-from koopcore._methods import METHODS
+from koopcore import METHODS
 from koopcore.simulate import linear
 from koopui.paths import APP_FOLDER
 from koopui.samples import SAMPLE_SETS

@@ -11,11 +11,10 @@ import numpy as np
 import koopcore
 from benchmarks.harness import header, row
 from koopcore import System
-from koopcore._types import Floats
-from koopcore.analysis._scores import nearest_neighbours, silhouettes
-from koopcore.simulate import lorenz_regimes
-from koopcore.simulate._catalogue import SIMULATORS
+from koopcore.analysis import nearest_neighbours, silhouettes
+from koopcore.simulate import SIMULATORS, lorenz_regimes
 from koopcore.tuning import suggest_settings
+from koopcore.typing import Floats
 
 
 def linear(eigenvalues: str, **settings: Any) -> list[System]:

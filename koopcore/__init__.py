@@ -1,7 +1,7 @@
 """Compare dynamical systems by their Koopman spectra.
 
-The names in `__all__` here and in the subpackages `evidence`, `networks`, `simulate` and `tuning`
-are public. All else is internal. `__init__.pyi` lists the names, and each loads on first use.
+Each package's `__init__.pyi` lists the names that other packages may import, and each name loads on
+first use. Those that the manual shows are promised to stay.
 """
 
 import lazy_loader

@@ -1,35 +1,64 @@
-from . import evidence, simulate, tuning
-from ._compare import Comparison, compare, spectrum
-from ._errors import DataError, KoopscopeError, ReadError, ResourceError, SettingsError
-from ._spectrum import Spectrum
-from ._system import System
-from .evidence import GroupTest, group_test
-from .export import Project, open_project
-from .io import ReadWarning, load
-from .tuning import Suggestion, Sweep, suggest_settings, sweep
-
-__all__ = [
-    "Comparison",
-    "DataError",
-    "GroupTest",
-    "KoopscopeError",
-    "Project",
-    "ReadError",
-    "ReadWarning",
-    "ResourceError",
-    "SettingsError",
-    "Spectrum",
-    "Suggestion",
-    "Sweep",
-    "System",
-    "compare",
-    "evidence",
-    "group_test",
-    "load",
-    "open_project",
-    "simulate",
-    "spectrum",
-    "suggest_settings",
-    "sweep",
-    "tuning",
-]
+from . import evidence as evidence, simulate as simulate, tuning as tuning
+from ._compare import compare as compare, gather as gather, spectrum as spectrum
+from ._comparison import Comparison as Comparison
+from ._distance import (
+    Atoms as Atoms,
+    between_spectra as between_spectra,
+    pair_by_pair as pair_by_pair,
+    transport_plan as transport_plan,
+)
+from ._errors import (
+    Choice as Choice,
+    DataError as DataError,
+    KoopscopeError as KoopscopeError,
+    Notice as Notice,
+    ReadError as ReadError,
+    ResourceError as ResourceError,
+    SettingsError as SettingsError,
+    listed as listed,
+)
+from ._job import Job as Job
+from ._mend import unpadded as unpadded
+from ._methods import (
+    DEFAULT_METHOD as DEFAULT_METHOD,
+    METHODS as METHODS,
+    Method as Method,
+    applicable as applicable,
+    carried_over as carried_over,
+    defaults as defaults,
+)
+from ._plan import plan as plan
+from ._prepare import check_values as check_values
+from ._result import Result as Result
+from ._runtime._cache import Cache as Cache, default_cache as default_cache, make_key as make_key
+from ._runtime._extras import require_extra as require_extra
+from ._runtime._parallel import count_jobs as count_jobs, runner as runner
+from ._runtime._resources import (
+    megabytes_from_environment as megabytes_from_environment,
+    require_memory as require_memory,
+)
+from ._runtime._writing import require_writable as require_writable, write_files as write_files
+from ._settings import (
+    SETTINGS as SETTINGS,
+    Setting as Setting,
+    check_all as check_all,
+    table as table,
+    unknown as unknown,
+)
+from ._spectrum import Spectrum as Spectrum, decay_name as decay_name, is_unbiased as is_unbiased
+from ._system import (
+    Event as Event,
+    System as System,
+    spelled_alike as spelled_alike,
+    unique_names as unique_names,
+)
+from ._works import Work as Work
+from .evidence import GroupTest as GroupTest, group_test as group_test
+from .export import Project as Project, open_project as open_project
+from .io import ReadWarning as ReadWarning, load as load
+from .tuning import (
+    Suggestion as Suggestion,
+    Sweep as Sweep,
+    suggest_settings as suggest_settings,
+    sweep as sweep,
+)

@@ -3,14 +3,14 @@
 Each has a function that summarises one prepared signal, and one that compares two summaries.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import fft
 
 from koopcore._errors import DataError
 from koopcore._prepare import Signal, welch, without_spare_channels
-from koopcore._types import Floats, Record, Settings
+from koopcore.typing import Floats, Record, Settings
 
 
 def geometry(signal: Signal, settings: Settings) -> Record:
@@ -65,19 +65,6 @@ def power(signal: Signal, settings: Settings) -> Record:
 def power_distance(a: Record, b: Record) -> float:
     """W₁ on a line is the area between the cumulative distributions."""
     return float(np.abs(a["cumulative"] - b["cumulative"]).sum())
-
-
-def pair_by_pair(
-    distance: Callable[[Record, Record], float],
-    rows: Sequence[Record],
-    columns: Sequence[Record],
-    firsts: Sequence[int],
-    settings: Settings,
-) -> Floats:
-    block = np.zeros((len(rows), len(columns)))
-    for i, (row, first) in enumerate(zip(rows, firsts, strict=True)):
-        block[i, first:] = [distance(row, column) for column in columns[first:]]
-    return block
 
 
 def samples_to_match(lengths: Sequence[int], channels: int) -> str:

@@ -5,7 +5,7 @@ that is wanted. It returns the block, with zeros where no value was wanted.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,9 @@ from scipy.special import rel_entr
 from koopcore._errors import DataError
 from koopcore._numerics._align import align
 from koopcore._spectrum import Spectrum
-from koopcore._types import Complexes, Floats, Settings
+from koopcore.typing import Complexes, Floats, Record, Settings
+
+Between = Callable[[Sequence[Any], Sequence[Any], Sequence[int], Settings], Floats]
 
 _KERNEL_REACH = 8  # bandwidths; the Gaussian beyond is below round-off
 _SIMPLEX_ITERATIONS = 100_000_000
@@ -147,3 +149,15 @@ def _smooth(atoms: Atoms, bandwidth: float) -> tuple[Complexes, Floats]:
     masses = atoms.weights[:, None] * np.exp(-0.5 * np.abs(nodes - centres) ** 2)
     unique, index = np.unique(nodes.ravel(), return_inverse=True)
     return unique, np.bincount(index, masses.ravel()) / masses.sum()
+
+
+def pair_by_pair(distance: Callable[[Record, Record], float]) -> Between:
+    def between(
+        rows: Sequence[Record], columns: Sequence[Record], firsts: Sequence[int], _: Settings
+    ) -> Floats:
+        block = np.zeros((len(rows), len(columns)))
+        for i, (row, first) in enumerate(zip(rows, firsts, strict=True)):
+            block[i, first:] = [distance(row, column) for column in columns[first:]]
+        return block
+
+    return between

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from koopcore._runtime._resources import CHUNK
-from koopcore._types import Floats, Ints, Settings
+from koopcore.typing import Floats, Ints, Settings
 
 _TAPERS = {"hann": np.hanning, "hamming": np.hamming, "blackman": np.blackman}
 _MORLET_RADIANS = 6.0  # phase advance over one standard deviation of the envelope
@@ -103,10 +103,20 @@ class Embedding:
 
 
 class Frames:
-    """Z, with a row for each frame and a column for each (channel, feature)."""
+    """Z, with a row for each frame and a column for each (channel, feature).
 
-    def __init__(self, values: Floats, lengths: Sequence[int], embedding: Embedding) -> None:
+    `sensors` are the channels over which modes have their shapes, if `values` are rotated ones.
+    """
+
+    def __init__(
+        self,
+        values: Floats,
+        lengths: Sequence[int],
+        embedding: Embedding,
+        sensors: Floats | None = None,
+    ) -> None:
         self.values = values
+        self.sensors = values if sensors is None else sensors
         self.lengths = lengths
         self.embedding = embedding
         counts = np.array(embedding.count_frames(lengths))
@@ -125,6 +135,10 @@ class Frames:
         return np.asarray(
             self._offsets[trial] + (row - self.first_rows[trial]) * self.embedding.hop
         )
+
+    def present(self, rows: range) -> Floats:
+        """The sample at which each of these frames ends: (channels, frames)."""
+        return self.sensors.take(self.starts(rows) + self.embedding.span - 1, axis=1)
 
     def block(self, rows: range, channels: slice = slice(None)) -> Floats:
         embedding = self.embedding

@@ -1,8 +1,12 @@
-"""Errors for bad input. Every message names the cause and the remedy."""
+"""What users are told: errors, questions and notices. Each names the cause and the remedy."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
@@ -11,6 +15,55 @@ class Choice:
 
     label: str
     keywords: Mapping[str, Any]
+
+
+class Notice(str):
+    """A true fact about a right result. It reads as text, and code goes by its attributes.
+
+    Attributes:
+        kind: What it is about, such as "resampled".
+        systems: The names of the systems that it concerns.
+        numbers: The figures in its text, by name.
+        remedy: What would make it go away, if anything.
+    """
+
+    kind: str
+    systems: tuple[str, ...]
+    numbers: Mapping[str, float]
+    remedy: Choice | None
+
+    def __new__(
+        cls,
+        text: str,
+        kind: str = "note",
+        systems: Sequence[str] = (),
+        numbers: Mapping[str, float] | None = None,
+        remedy: Choice | None = None,
+    ) -> "Notice":
+        self = super().__new__(cls, text)
+        self.kind, self.systems, self.remedy = kind, tuple(systems), remedy
+        self.numbers = dict(numbers or {})
+        return self
+
+    def about(self, *systems: str, text: str = "") -> "Notice":
+        """The same notice of these systems, in other words if any are given."""
+        return Notice(text or self, self.kind, systems, self.numbers, self.remedy)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"text": str(self), **vars(self), "remedy": self.remedy and asdict(self.remedy)}
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> "Notice":
+        return cls(**{**values, "remedy": values["remedy"] and Choice(**values["remedy"])})
+
+
+def pack(notices: Iterable[Notice]) -> NDArray[np.str_]:
+    """As an array, which the cache can store."""
+    return np.array([json.dumps(notice.to_json()) for notice in notices], dtype=np.str_)
+
+
+def unpack(array: NDArray[np.str_]) -> list[Notice]:
+    return [Notice.from_json(json.loads(text)) for text in array.tolist()]
 
 
 class KoopscopeError(ValueError):

@@ -10,12 +10,13 @@ from scipy import linalg
 
 from koopcore import _predictive as predictive
 from koopcore._embed import Embedding, Frames
-from koopcore._errors import DataError, ResourceError
-from koopcore._judge import judge, mode_energies, whole_turns
+from koopcore._errors import Choice, DataError, Notice, ResourceError, pack
+from koopcore._judge import judge, mode_energies, mode_shapes, unit_shapes, whole_turns
 from koopcore._numerics._reduce import FLOOR, TIE, Moments, Reduction, cut, reduce, working_bytes
 from koopcore._prepare import Signal, bent, without_spare_channels
 from koopcore._runtime._resources import one_blas_thread
-from koopcore._types import Complexes, Floats, Record, Settings
+from koopcore._settings import COMPARING, SETTINGS
+from koopcore.typing import Complexes, Floats, Record, Settings
 
 MOST_DIRECTIONS = 4096
 """Finding the eigenvalues of a larger operator takes many minutes."""
@@ -46,6 +47,13 @@ def directions(settings: Settings) -> int | None:
     """The number of singular directions to fit; None for all."""
     count: int | None = settings["dictionary" if settings["selection"] == "residual" else "rank"]
     return count
+
+
+def fit_settings(settings: Settings) -> Settings:
+    """All that `fit` is given, so that choosing among modes or comparing them fits nothing anew."""
+    later = {name for name, setting in SETTINGS.items() if setting.stage in ("select", *COMPARING)}
+    own = {name: value for name, value in settings.items() if name not in {*later, "method"}}
+    return own | {"selection": "truncation", "rank": directions(settings)}
 
 
 def plan_fit(lengths: Sequence[int], channels: int, settings: Settings) -> int:
@@ -80,9 +88,10 @@ def fit(signal: Signal, settings: Settings) -> Record:
     heavy = frames * size * max(count, min(size, frames) // 8) > _WORTH_THREADS
     with nullcontext() if heavy else one_blas_thread():
         values = without_spare_channels(signal.values) if embedding.linear else signal.values
-        model = fit_model(Frames(values, signal.lengths, embedding), settings)
+        model = fit_model(Frames(values, signal.lengths, embedding, signal.values), settings)
         turns = whole_turns(model.frames, model.reduction, model.eigenvalues, model.vectors)
-    notes = [*signal.notes, *_frame_notes(model, turns, settings)]
+        shapes = mode_shapes(model.vectors, model.reduction.moments)
+    notes = _frame_notes(model, turns, settings)
     singular_values, background = model.singular_values, model.background
     if settings["basis"] == "predictive":
         # A filter bends the noise at its edge, which is predictable and yet no mode.
@@ -90,18 +99,20 @@ def fit(signal: Signal, settings: Settings) -> Record:
         weak = model.energies < 0.02 * model.energies.sum()
         background = background | (weak & bent(cycles, signal, settings))
     if model.tied and singular_values[-1] > (1 - TIE) * singular_values[0]:
-        notes.append("The leading singular values are equal, and a rank among them is arbitrary.")
+        text = "The leading singular values are equal, and a rank among them is arbitrary."
+        notes.append(Notice(text, "tied"))
     return {
         "eigenvalues": model.eigenvalues,
         "turns": turns,
         "background": background,
         "residuals": model.residuals,
         "energies": model.energies,
+        "shapes": unit_shapes(signal.on_channels(shapes)),
         "operator": model.operator,
         "singular_values": singular_values / (singular_values[0] or 1.0),
-        "shape": np.array([model.frames.pairs, len(signal.values) * embedding.width]),
+        "size": np.array([model.frames.pairs, len(signal.values) * embedding.width]),
         "tied": np.array(model.tied),
-        "notes": np.array(notes, dtype=np.str_),
+        "notes": pack(notes),
     }
 
 
@@ -162,21 +173,6 @@ def _fit_predictive(frames: Frames, reduction: Reduction, count: int, ridge: flo
     )
 
 
-def why_fewer(record: Record, settings: Settings) -> str:
-    """Which limit decided the number of directions in a fit."""
-    kept, (pairs, features) = len(record["eigenvalues"]), record["shape"]
-    if kept == directions(settings):
-        return "the dictionary has no more directions. Raise the dictionary for more"
-    if record["tied"]:
-        return "the next singular values are equal, and a cut among them would be arbitrary"
-    reasons = []
-    if kept == pairs // 2:
-        reasons.append(f"it may be at most half of the {pairs:,} snapshot pairs")
-    if kept == features:
-        reasons.append(f"a frame has only {features:,} features")
-    return " and ".join(reasons) or f"the other singular values are below {FLOOR:g} of the first"
-
-
 def _solve(moments: Moments, ridge: float) -> Floats:
     """The least-squares A in X A ≈ Y."""
     matrix = moments.xx + ridge * np.eye(len(moments.xx))
@@ -212,25 +208,28 @@ def _without_offset(reduction: Reduction, frames: Frames, count: int) -> Reducti
     return replace(reduction, moments=reduction.moments.centred(frames.pairs))
 
 
-def _frame_notes(model: Model, turns: Floats, settings: Settings) -> list[str]:
+def _frame_notes(model: Model, turns: Floats, settings: Settings) -> list[Notice]:
     notes, frames = [], model.frames
     if short := sum(count < 2 for count in frames.embedding.count_frames(frames.lengths)):
-        notes.append(
+        text = (
             f"{short} of {len(frames.lengths)} trials are too short for two frames and add no "
             "snapshot pair. Shorten the window to use them."
         )
+        notes.append(Notice(text, "short-trials", numbers={"trials": short}))
     noisy = model.residuals.max() > 1e-4
     if settings["basis"] == "predictive" and noisy and predictive.lag(frames)[1]:
-        notes.append(
+        text = (
             "The trials are too short for two frames end to end, so noise cannot be told from "
             "modes. Shorten the window."
         )
+        notes.append(Notice(text, "overlap"))
     if model.energies[(turns != 0) & ~model.background].sum() > 0.05 * model.energies.sum():
-        notes.append(
+        text = (
             f"At hop {frames.embedding.hop}, some modes turn by more than half a cycle from frame "
             "to frame. Their frequencies are right, but the distance, which compares eigenvalues, "
             "folds them onto slower ones. Lower the hop."
         )
+        notes.append(Notice(text, "folded", remedy=Choice("Set the hop to 1", {"hop": 1})))
     return notes
 
 

@@ -1,11 +1,11 @@
-"""Stage 5: what each eigenpair says: its residual, its energy and its true frequency."""
+"""Stage 5: what each eigenpair says: its residual, energy, shape and true frequency."""
 
 import numpy as np
 from scipy import linalg
 
 from koopcore._embed import Frames
 from koopcore._numerics._reduce import Moments, Reduction
-from koopcore._types import Complexes, Floats
+from koopcore.typing import Complexes, Floats
 
 _EXACT = 1e-12  # a squared norm that is round-off
 _REPEATED = 1e-9  # gap between eigenvalues
@@ -41,6 +41,20 @@ def mode_energies(
     for members in repeats[leaders]:
         energies[members] = energies[members].mean()
     return _paired(eigenvalues, energies)
+
+
+def mode_shapes(vectors: Complexes, moments: Moments) -> Complexes:
+    """(channels, modes): what multiplies each eigenfunction when they sum to the present sample."""
+    gram = vectors.conj().T @ (moments.xx @ vectors)
+    gram[np.diag_indices_from(gram)] += _EXACT * gram.diagonal().real + _EXACT**2
+    return np.asarray(np.linalg.solve(gram, vectors.conj().T @ moments.xs).T, np.complex128)
+
+
+def unit_shapes(shapes: Complexes) -> Complexes:
+    """Each with unit norm, and turned so that its largest entry is real and positive."""
+    largest = shapes[np.abs(shapes).argmax(axis=0), np.arange(shapes.shape[1])]
+    shapes = shapes / np.where(largest == 0, 1.0, largest)
+    return np.asarray(shapes / np.maximum(np.linalg.norm(shapes, axis=0), 1.0))
 
 
 def _orthonormal(vectors: Complexes, xx: Floats) -> Complexes:

@@ -1,5 +1,7 @@
 """What counts as a label, and when two labels are the same."""
 
+import math
+import numbers
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -12,6 +14,13 @@ def label_text(label: object) -> str | None:
     """The label without stray spaces, or None if it stands for an empty cell."""
     text = "" if label is None else " ".join(str(label).split())
     return None if _EMPTY.fullmatch(text) else text
+
+
+def label_value(label: object) -> str | float | None:
+    """A number stays a number. All else is a label's text."""
+    if isinstance(label, numbers.Real) and not isinstance(label, bool) and math.isfinite(label):
+        return int(label) if isinstance(label, numbers.Integral) else float(label)
+    return label_text(label)
 
 
 def one_spelling(labels: Iterable[object]) -> list[str | None]:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from koopcore._errors import Choice, DataError, listed
+from koopcore._errors import Choice, DataError, Notice, listed
 from koopcore._system import System
-from koopcore._types import Floats, Ints
+from koopcore.typing import Floats, Ints
 
 NOTCH_QUALITY = 30.0
 _LEAST_LEFT = 32  # steps; a briefer event among zeros is the signal, and they are no padding
@@ -25,8 +25,8 @@ def unpadded(system: System) -> System:
 
     Zeros are padding only if they last far longer than any run of zeros within the trials.
     """
-    samples, stops = system._samples, np.cumsum(system._lengths)
-    starts = stops - system._lengths
+    samples, stops = system.samples, np.cumsum(system.lengths)
+    starts = stops - system.lengths
     if not _blank(samples[np.r_[starts, stops - 1]]).any():
         return system
     missing = np.isnan(samples).all(axis=1)
@@ -47,19 +47,12 @@ def unpadded(system: System) -> System:
     kept = np.flatnonzero(stops > starts)
     if (stops - starts).sum() == len(samples) or not len(kept):
         return system
-    return System(
-        [samples[starts[trial] : stops[trial]] for trial in kept],
-        system.rate,
-        system.name,
-        system.group,
-        system.subject,
-        channels=system.channels,
-        conditions=system.conditions and [system.conditions[trial] for trial in kept],
-    )
+    zeros = np.cumsum(system.lengths) - system.lengths
+    return system.cut((n, starts[n] - zeros[n], stops[n] - zeros[n]) for n in kept.tolist())
 
 
-def unwrap(trials: Sequence[Floats], channels: Sequence[str], choice: str) -> list[str]:
-    """Mend each channel that is an angle, in place. Trials are (channels, time). Returns notes."""
+def unwrap(trials: Sequence[Floats], channels: Sequence[str], choice: str) -> list[Notice]:
+    """Mend each channel that is an angle, in place. Trials are (channels, time)."""
     low = np.min([trial.min(axis=1) for trial in trials], axis=0)
     high = np.max([trial.max(axis=1) for trial in trials], axis=0)
     mended = []
@@ -87,11 +80,12 @@ def unwrap(trials: Sequence[Floats], channels: Sequence[str], choice: str) -> li
                 trial[channel] = (np.sin(own) if choice == "sine" else own) * turn / (2 * math.pi)
             mended.append(channels[channel])
     done = "replaced by their sines" if choice == "sine" else "unwrapped"
-    return [f"Angles were {done}: {listed(mended)}."] if mended else []
+    undo = Choice("Keep the values as they are", {"angles": "keep"})
+    return [Notice(f"Angles were {done}: {listed(mended)}.", "angles", remedy=undo)] * bool(mended)
 
 
-def mend_glitches(values: Floats, lengths: Sequence[int]) -> list[str]:
-    """Replace, in place, each lone step that is far out by its neighbours' mean. Returns notes."""
+def mend_glitches(values: Floats, lengths: Sequence[int]) -> list[Notice]:
+    """Replace, in place, each lone step that is far out by its neighbours' mean."""
     energies = np.einsum("ct,ct->t", values, values)
     out = 1 + np.flatnonzero(energies[1:-1] > 50 * np.maximum(energies[:-2], energies[2:]))
     if not out.size:
@@ -104,7 +98,8 @@ def mend_glitches(values: Floats, lengths: Sequence[int]) -> list[str]:
         return []
     values[:, out] = (values[:, out - 1] + values[:, out + 1]) / 2
     values -= values.mean(axis=1, keepdims=True)
-    return ["Lone samples far outside the signal were replaced by their neighbours' mean."]
+    text = "Lone samples far outside the signal were replaced by their neighbours' mean."
+    return [Notice(text, "glitches", remedy=Choice("Keep them", {"glitches": "keep"}))]
 
 
 def has_baselines(trials: Sequence[Floats]) -> bool:

@@ -7,34 +7,40 @@ from operator import attrgetter
 from typing import Any
 
 from koopcore import _baselines as baselines
-from koopcore._distance import Atoms, between_operators, between_spectra
-from koopcore._errors import SettingsError
-from koopcore._fit import fit
+from koopcore._distance import Atoms, Between, between_operators, between_spectra, pair_by_pair
+from koopcore._errors import Notice, SettingsError
+from koopcore._fit import fit, fit_settings
 from koopcore._prepare import Signal
 from koopcore._settings import SETTINGS, check_all, unknown
 from koopcore._spectrum import Spectrum
-from koopcore._types import Floats, Record, Settings
+from koopcore._works import Work
+from koopcore.typing import Record, Settings
 
 DEFAULT_METHOD = "koopstd-predictive"
-_SPECTRAL = ("prepare", "embed", "select", "fit", "compare")
 
 
 @dataclass(frozen=True)
 class Method:
-    """A way to summarise one system and to compare summaries. The defaults suit a spectral one."""
+    """A way to summarise one system and to compare summaries. It is all that a method needs."""
 
     title: str
     summary: str
+    """One sentence, for whoever chooses a method."""
+    summarise: Callable[[Signal, Settings], Record]
+    between: Between
+    """Fills a block of the matrix. `pair_by_pair` makes one of a distance between two summaries."""
+    prose: str = ""
+    """For a methods paragraph, after the settings' own prose, and filled in as that is."""
+    works: Mapping[str, Work] = field(default_factory=dict)
+    """What `prose` cites, beyond `WORKS`."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
-    stages: tuple[str, ...] = _SPECTRAL
+    stages: tuple[str, ...] = ("prepare",)
     """The stages whose settings apply."""
-    summarise: Callable[[Signal, Settings], Record] = fit
-    item: Callable[[Spectrum], Any] | None = Atoms.of
-    """What `between` needs of a spectrum; None where the summary is not a fit."""
-    between: Callable[[Sequence[Any], Sequence[Any], Sequence[int], Settings], Floats] = (
-        between_spectra
-    )
-    block: Callable[[Settings], int] = lambda settings: 72
+    needs: Callable[[Settings], Settings] = dict
+    """What `summarise` is given of the settings. Its results are cached by exactly that."""
+    item: Callable[[Spectrum], Any] | None = None
+    """If the summary is a fit, what `between` needs of its spectrum."""
+    block: Callable[[Settings], int] = lambda settings: 32
     """Systems along one side of a block of pairs, the unit of progress, caching and workers."""
     must_match: Callable[[Sequence[int], int], str] | None = None
     """Describes what all systems must have in common, from trial lengths and channel count."""
@@ -46,72 +52,83 @@ class Method:
         return self.item is not None
 
 
-def _baseline(title: str, summary: str, *stages: str, **fields: Any) -> Method:
-    return Method(
-        title, summary, stages=("prepare", *stages), item=None, block=lambda settings: 32, **fields
-    )
-
-
+_spectral = partial(
+    Method,
+    summarise=fit,
+    between=between_spectra,
+    stages=("prepare", "embed", "fit", "select", "compare"),
+    needs=fit_settings,
+    item=Atoms.of,
+    block=lambda settings: 72,
+)
 _DSA = {"embedding": "delays", "rank": 10, "selection": "truncation", "basis": "variance"}
 
 METHODS = {
-    DEFAULT_METHOD: Method(
+    DEFAULT_METHOD: _spectral(
         "KoopSTD, predictive",
         "Transport between the system's eigenvalues, fitted in the directions that predict it.",
-        {"glitches": "mend"},
+        defaults={"glitches": "mend"},
         scales=True,
     ),
-    "koopstd-weighted": Method(
+    "koopstd-weighted": _spectral(
         "KoopSTD, weighted",
         "Transport between eigenvalues, each weighted by its energy and its reliability.",
-        {"basis": "variance"},
+        defaults={"basis": "variance"},
     ),
-    "koopstd": Method(
+    "koopstd": _spectral(
         "KoopSTD, Algorithm 1",
         "Transport between the eigenvalues with least residual (Zhang et al. 2025).",
-        {"part": "real", "rank": 10, "selection": "residual", "basis": "variance"},
+        defaults={"part": "real", "rank": 10, "selection": "residual", "basis": "variance"},
     ),
-    "dsa-wasserstein": Method(
+    "dsa-wasserstein": _spectral(
         "DSA, eigenvalues",
         "Transport between the eigenvalues of delay-embedded operators, equally weighted.",
-        _DSA,
+        defaults=_DSA,
     ),
-    "dsa": Method(
+    "dsa": _spectral(
         "DSA, alignment",
         "What differs between two operators after the best change of basis (Ostrow et al. 2023).",
-        _DSA,
-        stages=("prepare", "embed", "select", "fit", "align"),
+        defaults=_DSA,
+        stages=("prepare", "embed", "fit", "select", "align"),
         item=attrgetter("operator"),
         between=between_operators,
         block=lambda settings: min(12, max(2, 120 // settings["rank"])),  # a second or two
     ),
-    "cka": _baseline(
+    "cka": Method(
         "CKA",
         "Compares the geometry of matched samples, and ignores their order.",
         summarise=baselines.geometry,
-        between=partial(baselines.pair_by_pair, baselines.cka),
+        between=pair_by_pair(baselines.cka),
+        prose="Systems were compared by linear centred kernel alignment of matched samples "
+        "({Kornblith}), as (2/π) arccos of the similarity.",
         must_match=baselines.samples_to_match,
     ),
-    "procrustes": _baseline(
+    "procrustes": Method(
         "Procrustes",
         "Compares the shape of matched samples after the best rotation.",
         summarise=baselines.geometry,
-        between=partial(baselines.pair_by_pair, baselines.procrustes),
+        between=pair_by_pair(baselines.procrustes),
+        prose="Systems were compared by the Procrustes angle between matched samples ({Williams}), "
+        "as (2/π) arccos of the similarity.",
         must_match=baselines.samples_to_match,
     ),
-    "cross-correlation": _baseline(
+    "cross-correlation": Method(
         "Cross-correlation",
         "Compares waveforms, channel by channel, at the best time lag.",
         summarise=baselines.waveform,
         between=baselines.cross_correlation,
+        prose="Systems were compared by one minus the peak over lags of their normalised "
+        "cross-correlation.",
         must_match=baselines.channels_to_match,
     ),
-    "power-spectrum": _baseline(
+    "power-spectrum": Method(
         "Power spectrum",
         "Transport between Welch power spectra, in cycles a sample.",
-        "power",
+        stages=("prepare", "power"),
         summarise=baselines.power,
-        between=partial(baselines.pair_by_pair, baselines.power_distance),
+        between=pair_by_pair(baselines.power_distance),
+        prose="Systems were compared by the 1-Wasserstein distance between their normalised Welch "
+        "power spectra (segments of {segment} samples), summed over channels.",
     ),
 }
 
@@ -144,14 +161,14 @@ def applicable(method: str, values: Settings) -> list[str]:
     ]
 
 
-def resolve(method: str, given: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def resolve(method: str, given: Mapping[str, Any]) -> tuple[dict[str, Any], list[Notice]]:
     """The method with all settings that apply, checked; and warnings about those that do not."""
     values = defaults(method) | check_all(SETTINGS, given)
     settings = {"method": method} | {name: values[name] for name in applicable(method, values)}
     _check_together(settings)
     idle = [name for name in given if name not in settings]
     note = f"No effect on {method} with these settings: {', '.join(idle)}."
-    return settings, [note] if idle else []
+    return settings, [Notice(note, "no-effect")] if idle else []
 
 
 def least_window(settings: Settings) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._types import Floats
+from koopcore.typing import Floats
 
 SLIGHT = 0.1
 """An order this weak predicts a tenth of the variance."""

@@ -13,7 +13,7 @@ from scipy import linalg
 
 from koopcore._embed import Embedding, Frames
 from koopcore._numerics._reduce import Reduction, Stretches, cut, sum_stretches
-from koopcore._types import Complexes, Floats
+from koopcore.typing import Complexes, Floats
 
 _EXACT = 1e-11  # a share of variance that is round-off
 _ABOVE_CHANCE = 1.15  # times the largest canonical correlation that unrelated frames would show

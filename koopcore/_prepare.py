@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._errors import DataError, listed
+from koopcore._errors import Choice, DataError, Notice, listed
 from koopcore._mend import NOTCH_QUALITY, has_baselines, mend_glitches, subtract_hum, unwrap
 from koopcore._runtime._resources import CHUNK
 from koopcore._system import System
-from koopcore._types import Floats, Settings
+from koopcore.typing import Complexes, Floats, Settings
 
 # SciPy's signal package takes most of a second to import, so the steps that need it import it.
 
@@ -22,10 +23,10 @@ SAME_RATE = 0.005
 FILTER_REACH = 32
 """Output samples on each side of the anti-alias filter."""
 
-AS_MENDED = {"padding": "keep", "angles": "keep", "baselines": "keep"}
+AS_MENDED: dict[str, Any] = {"padding": "keep", "angles": "keep", "baselines": "keep"}
 """Settings under which no method mends a signal's padding, angles or baselines."""
 
-AS_PREPARED = AS_MENDED | {"glitches": "keep", "downsample": 1}
+AS_PREPARED: dict[str, Any] = AS_MENDED | {"glitches": "keep", "downsample": 1}
 """Settings under which a prepared signal is not prepared again."""
 
 _FILTER_ORDER = 4
@@ -33,6 +34,11 @@ _ROUND_OFF = 8 * np.finfo(np.float64).eps
 _CONSTANT = (
     "The signal is constant, so it has no dynamics. "
     "Check that the right columns were read, or leave this system out."
+)
+_BASELINES = Notice(
+    "Its trials have baselines of their own, which were removed.",
+    "baselines",
+    remedy=Choice("Keep them", {"baselines": "keep"}),
 )
 
 
@@ -43,8 +49,16 @@ class Signal:
     values: Floats
     lengths: tuple[int, ...]
     rate: float | None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Notice, ...] = ()
     resampled: bool = False
+    spreads: Floats = field(default_factory=lambda: np.ones(1))
+    """What each of the system's channels was divided by, up to a common factor."""
+    axes: Floats = field(default_factory=lambda: np.empty(0))
+    """(channels, components), if the values are principal components."""
+
+    def on_channels(self, patterns: Complexes) -> Complexes:
+        """Columns over these values, as columns over the system's own channels."""
+        return self.spreads[:, None] * (self.axes @ patterns if self.axes.size else patterns)
 
     @property
     def trials(self) -> list[Floats]:
@@ -53,7 +67,7 @@ class Signal:
 
 def check_values(system: System) -> None:
     """Refuse a constant signal, and missing and infinite values, naming the first."""
-    samples = system._samples
+    samples = system.samples
     if np.isfinite(samples.min()) and np.isfinite(samples.max()):
         if len(samples) > 1 and (samples[0] == samples[-1]).all() and (samples == samples[0]).all():
             raise DataError(_CONSTANT)
@@ -61,9 +75,9 @@ def check_values(system: System) -> None:
     missing = np.isnan(samples)
     bad = missing if missing.any() else np.isinf(samples)
     row, column = np.unravel_index(bad.argmax(), bad.shape)
-    ends = np.cumsum(system._lengths)
+    ends = np.cumsum(system.lengths)
     trial = int(np.searchsorted(ends, row, side="right"))
-    place = f"step {row - ends[trial] + system._lengths[trial] + 1:,}"
+    place = f"step {row - ends[trial] + system.lengths[trial] + 1:,}"
     place += f" of trial {trial + 1}" if len(ends) > 1 else ""
     count = int(bad.sum())
     kind = "missing (NaN)" if bad is missing else "infinite"
@@ -91,7 +105,7 @@ def prepared_lengths(lengths: Sequence[int], step: Fraction) -> tuple[int, ...]:
 
 
 def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) -> Signal:
-    values, lengths = np.array(system._samples.T, dtype=np.float64, order="C"), system._lengths
+    values, lengths = np.array(system.samples.T, dtype=np.float64, order="C"), system.lengths
     notes = []
     if settings["angles"] != "keep":
         notes += unwrap(_split(values, lengths), system.channels, settings["angles"])
@@ -102,7 +116,7 @@ def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) ->
     if found or settings["baselines"] == "remove":
         for trial in _split(values, lengths):
             trial -= trial.mean(axis=1, keepdims=True)
-        notes += ["Its trials have baselines of their own, which were removed."] * found
+        notes += [_BASELINES] * found
     if settings["detrend"]:
         _detrend(_split(values, lengths))
     if any(settings[name] for name in ("highpass", "lowpass", "notch")):
@@ -116,13 +130,15 @@ def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) ->
             "Nothing is left of the signal after preparation. "
             "Turn off detrending, filtering or subtracting the trial average."
         )
+    spreads, axes = np.ones(len(values)), np.empty(0)
     if settings["standardise"]:
-        for channel in values:
-            channel /= channel.std() or 1.0
+        spreads = np.array([channel.std() or 1.0 for channel in values])
+        values /= spreads[:, None]
     if settings["pca"] and settings["pca"] < len(values):
-        values = _principal_components(values, settings["pca"])
+        scores = _principal_components(values, settings["pca"])
+        values, axes = scores, values @ scores.T / np.maximum((scores**2).sum(axis=1), 1e-24)
     rate = system.rate / step if system.rate else None
-    return Signal(values, lengths, rate, tuple(notes), step != 1)
+    return Signal(values, lengths, rate, tuple(notes), step != 1, spreads, axes)
 
 
 def bent(cycles: Floats, signal: Signal, settings: Settings) -> NDArray[np.bool_]:
@@ -161,7 +177,7 @@ def _split(values: Floats, lengths: Sequence[int]) -> list[Floats]:
     return np.split(values, np.cumsum(lengths[:-1], dtype=np.intp), axis=1)
 
 
-def _centre(values: Floats, channels: Sequence[str]) -> list[str]:
+def _centre(values: Floats, channels: Sequence[str]) -> list[Notice]:
     low, high = values.min(axis=1) / 2, values.max(axis=1) / 2  # halves cannot overflow
     dead = high - low <= _ROUND_OFF * np.maximum(high, -low)
     if dead.all():
@@ -170,7 +186,7 @@ def _centre(values: Floats, channels: Sequence[str]) -> list[str]:
     values /= (high - low)[~dead].max()
     values -= values.mean(axis=1, keepdims=True)
     names = [channels[index] for index in np.flatnonzero(dead).tolist()]
-    return [f"Constant channels play no part: {listed(names)}."] if names else []
+    return [Notice(f"Constant channels play no part: {listed(names)}.", "constant")] * bool(names)
 
 
 def _detrend(trials: list[Floats]) -> None:

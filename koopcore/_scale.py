@@ -10,7 +10,7 @@ from scipy import fft, ndimage, special
 from koopcore._mend import noiseless
 from koopcore._prepare import FILTER_REACH, Signal
 from koopcore._runtime._resources import CHUNK
-from koopcore._types import Floats, Ints
+from koopcore.typing import Floats, Ints
 
 LONGEST_WINDOW = 256
 _LONGEST_SEGMENT = 2**16

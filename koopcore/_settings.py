@@ -29,6 +29,11 @@ class Setting:
     """The setting matters only while the named one has one of these values."""
     slider: int | None = None
     """Where a slider ends, for a setting that is tuned by hand."""
+    prose: str | Mapping[str, str] = ""
+    """What a methods paragraph says of it, or of each choice.
+
+    Settings and `WORKS` in braces are filled in.
+    """
 
     def check(self, value: Any) -> Any:
         """`value` as a plain Python value of the declared type."""
@@ -83,7 +88,17 @@ def unknown(what: str, name: object, known: Iterable[str]) -> SettingsError:
     return SettingsError(f"There is no {what} {name!r}. {hint}Choose from {', '.join(known)}.")
 
 
+COMPARING = ("compare", "align")
+"""The stages that come after each system is summarised."""
+
 _MANY = 1_000_000
+_UNWRAPPED = "wrapped angles were unwrapped"
+_BUTTERWORTH = "Hz (zero-phase Butterworth, order 4)"
+_FITTED = "A linear operator from one frame to the next was fitted by least squares, in "
+_OVER_BASES = (
+    "between their operators over orthogonal changes of basis (dynamical similarity analysis; "
+    "{Ostrow})."
+)
 _STFT = ("embedding", ("stft",))
 _DELAYS = ("embedding", ("delays",))
 
@@ -91,49 +106,68 @@ _DELAYS = ("embedding", ("delays",))
 SETTINGS = table(
     Setting("padding", "Padding", str, "drop",
             "Steps at either end of a trial at which every channel is missing, or zero.",
-            choices=("drop", "keep"), stage="prepare"),
+            choices=("drop", "keep"), stage="prepare",
+            prose={"drop": "padding was left out"}),
     Setting("angles", "Angles that wrap", str, "auto",
             "For a channel that jumps by 2π or 360. auto unwraps it, and asks if it keeps turning.",
-            choices=("auto", "unwrap", "sine", "keep"), stage="prepare"),
+            choices=("auto", "unwrap", "sine", "keep"), stage="prepare",
+            prose={"auto": _UNWRAPPED, "unwrap": _UNWRAPPED,
+                   "sine": "angles were taken by their sine"}),
     Setting("glitches", "Lone outliers", str, "keep",
             "mend replaces a rare single step, 20 times the usual size, by its neighbours' mean.",
-            choices=("mend", "keep"), stage="prepare"),
+            choices=("mend", "keep"), stage="prepare",
+            prose={"mend": "lone outliers were replaced"}),
     Setting("baselines", "Trials' baselines", str, "auto",
             "Whether each trial loses its own mean. auto: if trials lie apart by steady offsets.",
-            choices=("auto", "remove", "keep"), stage="prepare"),
+            choices=("auto", "remove", "keep"), stage="prepare",
+            prose={"auto": "trials' baselines were removed", "remove": "trial means were removed"}),
     Setting("mixed_rates", "Rates that do not match", str, "ask",
             "If the lowest rate would cut off much of a signal, or some rates are unknown. accept: "
             "compare all anyway. leave-out: only those whose rate is known and high enough.",
             choices=("ask", "accept", "leave-out"), stage="prepare"),
     Setting("detrend", "Remove linear trends", bool, False,
             "Subtract each trial's best-fitting straight line from each channel.",
-            stage="prepare"),
+            stage="prepare",
+            prose="linearly detrended"),
     Setting("highpass", "High-pass (Hz)", float, None,
             "Remove frequencies below this, with a zero-phase Butterworth filter.",
-            low=1e-09, stage="prepare"),
+            low=1e-09, stage="prepare",
+            prose="high-pass filtered at {highpass:g} " + _BUTTERWORTH),
     Setting("lowpass", "Low-pass (Hz)", float, None,
             "Remove frequencies above this. With a high-pass it makes a band-pass.",
-            low=1e-09, stage="prepare"),
+            low=1e-09, stage="prepare",
+            prose="low-pass filtered at {lowpass:g} " + _BUTTERWORTH),
     Setting("notch", "Notch (Hz)", float, None,
             "Remove a narrow band at this frequency, such as mains hum at 50 or 60 Hz.",
-            low=1e-09, stage="prepare"),
+            low=1e-09, stage="prepare",
+            prose="notch filtered at {notch:g} Hz"),
     Setting("subtract_average", "Subtract the trial average", bool, False,
             "Subtract the average over trials, within each condition, and keep what varies.",
-            stage="prepare"),
+            stage="prepare",
+            prose="taken relative to each condition's trial average"),
     Setting("downsample", "Downsample by", int, 1,
             "Keep one sample in this many, after an anti-alias filter.",
-            low=1, high=10_000, stage="prepare"),
+            low=1, high=10_000, stage="prepare",
+            prose="downsampled by {downsample} after an anti-alias filter"),
     Setting("standardise", "Standardise channels", bool, False,
             "Give every channel the same variance. The result then depends on the channel basis.",
-            stage="prepare"),
+            stage="prepare",
+            prose="scaled to unit variance"),
     Setting("pca", "Principal components", int, None,
             "Replace the channels by this many principal components.",
-            low=1, high=_MANY, stage="prepare"),
+            low=1, high=_MANY, stage="prepare",
+            prose="reduced to at most {pca} principal components"),
 
     Setting("embedding", "Embedding", str, "stft",
             "How a stretch of signal becomes a frame: a short-time Fourier transform, delayed "
             "copies, or a bank of Morlet wavelets.",
-            choices=("stft", "delays", "wavelet"), stage="embed"),
+            choices=("stft", "delays", "wavelet"), stage="embed",
+            prose={"stft": "Each trial was embedded by its short-time Fourier transform ({taper} "
+                           "window of {window} samples, hop {hop}), as in {Zhang}.",
+                   "wavelet": "Each trial was embedded by a bank of Morlet wavelets in a window of "
+                              "{window} samples (hop {hop}), after {Zhang}.",
+                   "delays": "Each trial was embedded with {delays} delays at an interval of "
+                             "{delay_interval} (hop {hop}), as in {Ostrow}."}),
     Setting("window", "Window", int, 16,
             "Samples in a frame. A longer window resolves slower and closer frequencies.",
             low=1, high=_MANY, stage="embed", when=("embedding", ("stft", "wavelet")),
@@ -152,12 +186,18 @@ SETTINGS = table(
             choices=("rectangular", "hann", "hamming", "blackman"), stage="embed", when=_STFT),
     Setting("part", "STFT part", str, "complex",
             "Which part of the transform is kept. The magnitude is not rotation invariant.",
-            choices=("complex", "real", "magnitude"), stage="embed", when=_STFT),
+            choices=("complex", "real", "magnitude"), stage="embed", when=_STFT,
+            prose={"real": "Its real part was kept.", "magnitude": "Its magnitude was kept."}),
 
     Setting("selection", "Mode selection", str, "weighted",
             "weighted: all modes, by energy and reliability. residual: those with least residual, "
             "equally. truncation: all modes, equally.",
-            choices=("weighted", "residual", "truncation"), stage="select"),
+            choices=("weighted", "residual", "truncation"), stage="select",
+            prose={"weighted": "Each eigenvalue was weighted by {energy}, times one minus its "
+                               "residual ({Colbrook}); this weighting is Koopscope's own.",
+                   "residual": "The {rank} eigenvalues with the least residual ({Colbrook}) were "
+                               "kept, with equal weights.",
+                   "truncation": "All eigenvalues had equal weight."}),
     Setting("rank", "Rank", int, 24,
             "The number of modes that are compared.",
             low=1, high=_MANY, stage="select", slider=128),
@@ -168,15 +208,26 @@ SETTINGS = table(
     Setting("basis", "Directions", str, "predictive",
             "Which directions of a frame are fitted: those that predict the next window, or those "
             "of most variance, whose eigenvalues noise biases.",
-            choices=("predictive", "variance"), stage="fit"),
+            choices=("predictive", "variance"), stage="fit",
+            prose={"predictive": _FITTED + "the {fitted} directions that best predict the next "
+                                 "window (after {Arun}), and corrected for noise with that window "
+                                 "as an instrument.",
+                   "variance": _FITTED + "the leading {fitted} singular directions."}),
     Setting("ridge", "Ridge", float, 0.0,
             "Shrinks the operator. The coordinates have unit norm, so 0.01 shrinks it by about 1%.",
-            low=0, high=_MANY, stage="fit"),
+            low=0, high=_MANY, stage="fit",
+            prose="The fit had a ridge of {ridge:g}."),
 
     Setting("distance", "Distance", str, "wasserstein",
             "How two spectra are compared: by optimal transport, or by their overlap once "
             "smoothed.",
-            choices=("wasserstein", "jensen-shannon"), stage="compare"),
+            choices=("wasserstein", "jensen-shannon"), stage="compare",
+            prose={"wasserstein": "Systems were compared by the {p:g}-Wasserstein distance between "
+                                  "their eigenvalues in the complex plane, by exact optimal "
+                                  "transport ({Flamary}).",
+                   "jensen-shannon": "Systems were compared by the Jensen-Shannon distance between "
+                                     "their spectra, smoothed by a Gaussian of width "
+                                     "{bandwidth:g}."}),
     Setting("p", "Order p", float, 1.0,
             "The order of the Wasserstein distance. A higher one stresses the largest moves.",
             low=1, high=4, stage="compare", when=("distance", ("wasserstein",))),
@@ -185,7 +236,10 @@ SETTINGS = table(
             low=1e-06, high=10, stage="compare", when=("distance", ("jensen-shannon",))),
     Setting("score", "Score", str, "angle",
             "What alignment minimises: the angle between operators, or their Euclidean distance.",
-            choices=("angle", "euclidean"), stage="align"),
+            choices=("angle", "euclidean"), stage="align",
+            prose={"angle": "Systems were compared by the least angle " + _OVER_BASES,
+                   "euclidean": "Systems were compared by the least Frobenius distance "
+                                + _OVER_BASES}),
     Setting("segment", "Welch segment", int, 256,
             "Samples in each segment of the power spectrum.",
             low=4, high=65_536, stage="power"),

@@ -1,29 +1,44 @@
 """Stage 6: choose or weight the modes that enter the distance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._fit import why_fewer
-from koopcore._types import Complexes, Floats, Ints, Record, Settings
+from koopcore._errors import Notice, listed, unpack
+from koopcore._fit import directions
+from koopcore._numerics._reduce import FLOOR
+from koopcore._result import Result
+from koopcore._works import WORKS
+from koopcore.typing import Complexes, Floats, Ints, Record, Settings
 
 _LEAST_TRUST = 0.01
 _TEMPER = 0.75  # of predicted energy, which grows with a mode's lifetime as well as its size
 _TIED_RESIDUAL = 1e-6  # residuals below this are round-off
+_CAPS = ("rank", "dictionary")
+_LIMITS = {
+    "dictionary": "the dictionary has no more directions. Raise the dictionary for more",
+    "tied": "the next singular values are equal, and a cut among them would be arbitrary",
+    "pairs": "it may be at most half of the {:,} snapshot pairs",
+    "features": "a frame has only {:,} features",
+}
 
 
 @dataclass(frozen=True, eq=False)
-class Spectrum:
+class Spectrum(Result):
     """The Koopman modes of one system that enter a distance, the most important first.
 
     Attributes:
         name: The system's name.
         eigenvalues: The factor by which each mode changes over one hop.
+        frequencies: In Hz, or cycles a sample if the rate is unknown. Conjugates have opposite
+            signs.
         residuals: Each mode's relative error in predicting itself one hop ahead.
         weights: Each mode's share in the distance; they sum to 1.
+        shapes: (channels, modes): each mode's size and phase in each of the system's channels. A
+            column has unit norm, and its largest entry is real.
         background: Whether a mode predicts no better than chance. It then describes the noise,
             and is no fact about the system. Only a predictive basis can tell.
         dropped_eigenvalues: Modes that were fitted and not selected.
@@ -37,8 +52,10 @@ class Spectrum:
 
     name: str
     eigenvalues: Complexes
+    frequencies: Floats = field(repr=False)
     residuals: Floats
     weights: Floats
+    shapes: Complexes = field(repr=False)
     background: NDArray[np.bool_] = field(repr=False)
     dropped_eigenvalues: Complexes = field(repr=False)
     dropped_residuals: Floats = field(repr=False)
@@ -46,23 +63,40 @@ class Spectrum:
     operator: Floats = field(repr=False)
     rate: float | None
     settings: dict[str, Any] = field(repr=False)
-    warnings: tuple[str, ...]
-    _turns: Floats = field(repr=False)
-
-    @property
-    def frequencies(self) -> Floats:
-        """In Hz, or cycles a sample if the rate is unknown. Conjugates have opposite signs."""
-        return (np.angle(self.eigenvalues) / (2 * np.pi) + self._turns) * self._hops_per_second
+    warnings: tuple[Notice, ...]
 
     @property
     def decay_rates(self) -> Floats:
         """Per second, or per sample if the rate is unknown. Negative for a growing mode."""
         moduli = np.maximum(np.abs(self.eigenvalues), np.finfo(np.float64).eps)
-        return -np.log(moduli) * self._hops_per_second
+        return -np.log(moduli) * (self.rate or 1.0) / int(self.settings["hop"])
 
     @property
-    def _hops_per_second(self) -> float:
-        return (self.rate or 1.0) / int(self.settings["hop"])
+    def sentence(self) -> str:
+        count, found = len(self.eigenvalues), np.abs(self.frequencies[~self.background])
+        head = f"{self.name} has {count:,} fitted eigenvalue{'s' * (count != 1)}"
+        if not found.size:
+            return f"{head}, and none predicts better than chance."
+        unit = "Hz" if self.rate else "cycles a sample"
+        where = f"lies at {found[0]:.3g} {unit}" if found[0] else "does not oscillate"
+        return f"{head}. The first{' that is not background' * bool(self.background[0])} {where}."
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        keys = ["Arun"] * (self.settings["basis"] == "predictive") + ["Colbrook"]
+        keys.append("Ostrow" if self.settings["embedding"] == "delays" else "Zhang")
+        return tuple(WORKS[key].reference for key in keys)
+
+    @property
+    def table(self) -> Mapping[str, Any]:
+        return {
+            "eigenvalue": self.eigenvalues,
+            "frequency": self.frequencies,
+            "decay_rate" if is_unbiased(self.settings) else "fitted_decay": self.decay_rates,
+            "residual": self.residuals,
+            "weight": self.weights,
+            "background": self.background,
+        }
 
 
 def is_unbiased(settings: Settings) -> bool:
@@ -92,25 +126,19 @@ def rank_modes(record: Record, settings: Settings) -> tuple[Ints, Floats]:
 
 
 def select(
-    name: str, record: Record, rate: float | None, settings: Settings, notes: Sequence[str] = ()
+    name: str, record: Record, rate: float | None, settings: Settings, notes: Sequence[Notice] = ()
 ) -> Spectrum:
     order, weights = rank_modes(record, settings)
     kept, dropped = order[: len(weights)], order[len(weights) :]
-    warnings = [*notes, *record["notes"].tolist()]
-    asked = {"Rank": settings["rank"], "Dictionary": settings.get("dictionary") or 0}
-    for what, count in asked.items():
-        if count > len(order):
-            reason = why_fewer(record, settings)
-            warnings.append(f"{what} lowered from {count:,} to {len(order):,}: {reason}.")
-    # An unset dictionary asks for all directions, and only the cap on pairs takes any away.
-    pairs, features = record["shape"]
-    if settings.get("dictionary", 0) is None and features > len(order) == pairs // 2:
-        warnings.append(f"Dictionary limited to {len(order):,}: {why_fewer(record, settings)}.")
+    cycles = np.angle(record["eigenvalues"][kept]) / (2 * np.pi) + record["turns"][kept]
+    own = [*notes_of(record, name), *(cap.about(name) for cap in _caps(record, settings))]
     return Spectrum(
         name=name,
         eigenvalues=record["eigenvalues"][kept],
+        frequencies=cycles * ((rate or 1.0) / settings["hop"]),
         residuals=record["residuals"][kept],
         weights=weights,
+        shapes=record["shapes"][:, kept],
         background=record["background"][kept],
         dropped_eigenvalues=record["eigenvalues"][dropped],
         dropped_residuals=record["residuals"][dropped],
@@ -118,6 +146,53 @@ def select(
         operator=record["operator"],
         rate=rate,
         settings=dict(settings),
-        warnings=tuple(warnings),
-        _turns=record["turns"][kept],
+        warnings=(*notes, *own),
     )
+
+
+def notes_of(record: Record, name: str) -> list[Notice]:
+    return [notice.about(name) for notice in unpack(record["notes"])]
+
+
+def merged(notices: Iterable[Notice]) -> list[Notice]:
+    """One notice for all that say the same, with the systems that it concerns named first.
+
+    Caps that differ only in where they ended up are given as a range.
+    """
+    alike: dict[object, list[Notice]] = {}
+    for notice in notices:
+        limits = tuple(item for item in notice.numbers.items() if item[0] != "kept")
+        key = (notice.kind, limits) if notice.kind in _CAPS else str(notice)
+        alike.setdefault(key, []).append(notice)
+    found = []
+    for first, *rest in alike.values():
+        names = [name for notice in (first, *rest) for name in notice.systems]
+        if first.kind in _CAPS:
+            first = _cap(first.kind, first.numbers, [other.numbers["kept"] for other in rest])
+        found.append(first.about(*names, text=f"{listed(names)}: {first}"))
+    return found
+
+
+def _caps(record: Record, settings: Settings) -> list[Notice]:
+    kept, (pairs, features) = len(record["eigenvalues"]), record["size"].tolist()
+    if kept == directions(settings):
+        limits = {"dictionary": kept}
+    elif record["tied"]:
+        limits = {"tied": 1}
+    else:
+        limits = {"pairs": pairs} if kept == pairs // 2 else {}
+        limits |= {"features": features} if kept == features else {}
+    asked = {name: count for name in _CAPS if (count := settings.get(name) or 0) > kept}
+    # An unset dictionary asks for all directions, and only the cap on pairs takes any away.
+    if settings.get("dictionary", 0) is None and features > kept == pairs // 2:
+        asked["dictionary"] = 0
+    return [_cap(name, {"asked": count, "kept": kept} | limits) for name, count in asked.items()]
+
+
+def _cap(name: str, numbers: Mapping[str, float], others: Sequence[float] = ()) -> Notice:
+    low, high = (end([numbers["kept"], *others]) for end in (min, max))
+    ends = f"{low:,}" if low == high else f"between {low:,} and {high:,}"
+    change = f"lowered from {numbers['asked']:,}" if numbers["asked"] else "limited"
+    reasons = [text.format(numbers[limit]) for limit, text in _LIMITS.items() if limit in numbers]
+    why = " and ".join(reasons) or f"the other singular values are below {FLOOR:g} of the first"
+    return Notice(f"{name.capitalize()} {change} to {ends}: {why}.", name, numbers=numbers)

@@ -1,22 +1,31 @@
-"""One dynamical system, as recorded trials and their labels."""
+"""One dynamical system: its trials, what the experiment knows of them, and its variants."""
 
 import copy
 import hashlib
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._errors import DataError
-from koopcore._labels import label_text, one_spelling
-from koopcore._order import Order
+from koopcore._errors import DataError, listed
+from koopcore._labels import label_text, label_value, one_spelling
+from koopcore._trials import as_trials
 
 UNNAMED = "system"
-_SHAPES = "Give (time, channels), (trials, time, channels), or a list of (time, channels)."
+_PER_CHANNEL = ("channels", "units", "kinds")
+_PER_TRIAL = ("conditions", "starts")
+DESCRIPTION = ("rate", "name", "group", "subject", "labels", "events", *_PER_CHANNEL, *_PER_TRIAL)
+"""All that a system holds besides its samples and its inputs."""
+
+
+class Event(NamedTuple):
+    onset: float
+    """In seconds, or in samples if the rate is unknown."""
+    label: str
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -37,16 +46,29 @@ class System:
         subject: Who or what was recorded.
         channels: A name for each channel.
         conditions: A label for each trial; `subtract_average` works within each label.
+        labels: Anything else that is known, as text or numbers by name.
+        events: (onset in seconds, label). An event belongs to each trial that spans its onset.
+        starts: The second at which each trial starts. By default all start at 0, as repeats do.
+        inputs: What drove the system, laid out like `data`, with channels of its own.
+        units: Each channel's unit.
+        kinds: What each channel measures, such as EEG or ECG.
     """
 
+    samples: NDArray[Any]
+    """All trials end to end: (time, channels)."""
+    lengths: tuple[int, ...]
     rate: float | None
     name: str
     group: str | None
     subject: str | None
+    labels: Mapping[str, str | float]
+    events: tuple[Event, ...]
     channels: tuple[str, ...]
+    units: tuple[str, ...] | None
+    kinds: tuple[str, ...] | None
     conditions: tuple[str, ...] | None
-    _samples: NDArray[Any]  # all trials end to end: (time, channels)
-    _lengths: tuple[int, ...]
+    starts: tuple[float, ...] | None
+    inputs: "System | None"
     _hashed: list[str]  # filled when needed, and shared with relabelled copies
 
     def __init__(
@@ -59,86 +81,158 @@ class System:
         *,
         channels: Sequence[object] | None = None,
         conditions: Sequence[object] | None = None,
+        labels: Mapping[str, object] | None = None,
+        events: Iterable[tuple[float, object]] = (),
+        starts: Sequence[float] | None = None,
+        inputs: Any = None,
+        units: Sequence[object] | None = None,
+        kinds: Sequence[object] | None = None,
     ) -> None:
+        given = locals()
         self._hold(data, name, own=True, stated=channels is not None)
-        self._label(rate, name, group, subject, channels, conditions)
+        self._describe({key: given[key] for key in (*DESCRIPTION, "inputs")})
 
     @property
     def trials(self) -> list[NDArray[Any]]:
         """Read-only (time, channels) arrays."""
-        return np.split(self._samples, np.cumsum(self._lengths[:-1], dtype=np.intp))
-
-    def replace(self, **labels: Any) -> "System":
-        """The same data with another rate, name, group, subject, channels or conditions."""
-        names = ("rate", "name", "group", "subject", "channels", "conditions")
-        other = copy.copy(self)
-        other._label(**{name: getattr(self, name) for name in names} | labels)
-        return other
-
-    def __repr__(self) -> str:
-        shortest, longest = min(self._lengths), max(self._lengths)
-        steps = str(longest) if shortest == longest else f"{shortest} to {longest}"
-        return (
-            f"System({self.name!r}, trials={len(self._lengths)}, steps={steps}, "
-            f"channels={len(self.channels)}, rate={self.rate})"
-        )
+        return np.split(self.samples, np.cumsum(self.lengths[:-1], dtype=np.intp))
 
     @property
-    def _digest(self) -> str:
+    def digest(self) -> str:
+        """The SHA-256 of the samples and their division into trials. Users' files hold it."""
         if not self._hashed:
-            layout = (self._samples.dtype.str, self._samples.shape, self._lengths)
+            layout = (self.samples.dtype.str, self.samples.shape, self.lengths)
             digest = hashlib.sha256(repr(layout).encode())
-            digest.update(np.ascontiguousarray(self._samples).data)
+            digest.update(np.ascontiguousarray(self.samples).data)
             self._hashed.append(digest.hexdigest())
         return self._hashed[0]
 
+    def replace(self, **changes: Any) -> "System":
+        """The same data with another rate, name, group, or any other argument of `System`.
+
+        Under a corrected rate, events stay at their samples.
+        """
+        other = copy.copy(self)
+        other._describe(self._description() | changes)
+        if (stretch := (self.rate or 1.0) / (other.rate or 1.0)) != 1:
+            events = [(onset * stretch, label) for onset, label in self.events]
+            starts = self.starts and [start * stretch for start in self.starts]
+            other._describe(other._description() | {"events": events, "starts": starts} | changes)
+        return other
+
+    def with_trials(self, trials: Iterable[NDArray[Any]], **changes: Any) -> "System":
+        """Other (time, channels) arrays under the same labels, with any `changes` to them.
+
+        What describes each channel is kept if they are as many, and so is what describes each
+        trial. The inputs are kept if the trials are as long.
+        """
+        other = System.__new__(System)
+        other._hold(list(trials), self.name, own=True, stated=True)
+        stale = (
+            _PER_CHANNEL * (len(other.channels) != len(self.channels))
+            + _PER_TRIAL * (len(other.lengths) != len(self.lengths))
+            + ("inputs",) * (other.lengths != self.lengths)
+        )
+        other._describe(self._description() | dict.fromkeys(stale) | changes)
+        return other
+
+    def pick(self, channels: Sequence[int], **changes: Any) -> "System":
+        """Only the channels at these positions."""
+        if not len(channels):
+            raise DataError(f"All channels of {self.name} were left out. Keep at least one.")
+        trials = (trial[:, list(channels)] for trial in self.trials)
+        return self.with_trials(trials, **self._taken(_PER_CHANNEL, channels) | changes)
+
+    def cut(self, pieces: Iterable[tuple[int, int, int]], **changes: Any) -> "System":
+        """A trial for each (trial, first step, step after the last), with the events within it."""
+        pieces, trials, rate = list(pieces), self.trials, self.rate or 1.0
+        starts = [self._start(trial) + first / rate for trial, first, _ in pieces]
+        onsets, inside = np.array([e.onset for e in self.events]), np.zeros(len(self.events), bool)
+        for start, (_, first, stop) in zip(starts, pieces, strict=True):
+            steps = np.floor((onsets - start) * rate + 0.5)
+            inside |= (steps >= 0) & (steps < stop - first)
+        own = self._taken(_PER_TRIAL, [trial for trial, _, _ in pieces]) | {
+            "starts": starts,
+            "events": [self.events[index] for index in np.flatnonzero(inside)],
+            "inputs": self.inputs and self.inputs.cut(pieces),
+        }
+        return self.with_trials(
+            (trials[n][first:stop] for n, first, stop in pieces), **own | changes
+        )
+
+    def crop(self, start: float | None = None, stop: float | None = None) -> "System":
+        """What lies from `start` up to `stop`, in seconds. Its time then counts from 0."""
+        pieces = []
+        for trial, length in enumerate(self.lengths):
+            first = 0 if start is None else max(self._step(trial, start), 0)
+            last = length if stop is None else min(self._step(trial, stop), length)
+            pieces += [(trial, first, last)] * (first < last)
+        if not pieces:
+            ends = [self._start(n) + size / (self.rate or 1) for n, size in enumerate(self.lengths)]
+            raise DataError(
+                f"{self.name}: Nothing lies from {start} to {stop}. It runs from "
+                f"{min(self.starts or [0]):g} to {max(ends):g} {'s' if self.rate else 'samples'}."
+            )
+        part = self.cut(pieces)
+        zero = min(part.starts or [0.0])
+        return part.replace(
+            starts=part.starts and [own - zero for own in part.starts],
+            events=[(onset - zero, label) for onset, label in part.events],
+        )
+
+    def __repr__(self) -> str:
+        shortest, longest = min(self.lengths), max(self.lengths)
+        steps = str(longest) if shortest == longest else f"{shortest} to {longest}"
+        return (
+            f"System({self.name!r}, trials={len(self.lengths)}, steps={steps}, "
+            f"channels={len(self.channels)}, rate={self.rate})"
+        )
+
+    def _start(self, trial: int) -> float:
+        return self.starts[trial] if self.starts else 0.0
+
+    def _step(self, trial: int, time: float) -> int:
+        """The trial's step that is nearest to this time. It may lie outside the trial."""
+        if math.isnan(time):
+            raise DataError(f"{self.name}: A time is NaN. Give a number of seconds.")
+        steps = (time - self._start(trial)) * (self.rate or 1.0)
+        return math.floor(min(max(steps, -1e15), 1e15) + 0.5)
+
+    def _description(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in (*DESCRIPTION, "inputs")}
+
+    def _taken(self, keys: Sequence[str], positions: Sequence[int]) -> dict[str, Any]:
+        return {key: (own := getattr(self, key)) and [own[i] for i in positions] for key in keys}
+
     def _hold(self, data: Any, name: str, own: bool, stated: bool) -> None:
         try:
-            samples, lengths = _stack(data, own)
-            named = any(isinstance(column, str) for column in getattr(data, "columns", ()))
-            if not (stated or named or _is_trial_list(data)):
-                _check_order(samples.reshape(len(lengths), lengths[0], -1))
+            samples, lengths = as_trials(data, own, stated)
         except DataError as error:
             raise error.about(name) from None
-        samples = samples.view()
-        samples.flags.writeable = False
-        columns = getattr(data, "columns", range(1, samples.shape[1] + 1))
-        vars(self).update(_samples=samples, _lengths=lengths, _hashed=[], channels=_texts(columns))
+        columns = tuple(map(str, getattr(data, "columns", range(1, samples.shape[1] + 1))))
+        vars(self).update(samples=samples, lengths=lengths, _hashed=[], channels=columns)
 
-    def _label(
-        self,
-        rate: float | None,
-        name: str,
-        group: object = None,
-        subject: object = None,
-        channels: Sequence[object] | None = None,
-        conditions: Sequence[object] | None = None,
-    ) -> None:
-        if isinstance(rate, np.ndarray) and rate.size == 1:
-            rate = rate.item()
-        is_number = isinstance(rate, numbers.Real) and not isinstance(rate, bool)
-        if rate is not None and not (is_number and 0 < rate < math.inf):
-            raise DataError(
-                f"{name}: The sampling rate is {rate!r}. "
-                "Give a positive number of samples per second, or none."
-            )
-        for what, labels, count in (
-            ("channel", channels, self._samples.shape[1]),
-            ("trial", conditions, len(self._lengths)),
-        ):
-            if labels is not None and len(labels) != count:
-                raise DataError(
-                    f"{name}: There are {len(labels)} labels for {count} {what}s. "
-                    f"Give one for each {what}."
-                )
-        vars(self).update(
-            rate=None if rate is None else float(rate),
-            name=UNNAMED if name is None else str(name),
-            group=label_text(group),
-            subject=label_text(subject),
-            channels=self.channels if channels is None else _texts(channels),
-            conditions=None if conditions is None else _texts(conditions),
-        )
+    def _describe(self, given: Mapping[str, Any]) -> None:
+        if extra := sorted(set(given) - {*DESCRIPTION, "inputs"}):
+            raise TypeError(f"A system has no {listed(extra)}. Give other labels as labels=.")
+        name = UNNAMED if given["name"] is None else str(given["name"])
+        own: dict[str, Any] = {key: label_text(given.get(key)) for key in ("group", "subject")}
+        try:
+            for key in _PER_CHANNEL:
+                own[key] = _one_each(given.get(key), len(self.channels), "channel", str)
+            for key, kind in zip(_PER_TRIAL, (str, _seconds), strict=True):
+                own[key] = _one_each(given.get(key), len(self.lengths), "trial", kind)
+            own |= {
+                "rate": _checked_rate(given.get("rate")),
+                "channels": own["channels"] or self.channels,
+                "starts": own["starts"] if any(own["starts"] or ()) else None,
+                "labels": _checked_labels(given.get("labels") or {}),
+                "events": _checked_events(given.get("events", ())),
+                "inputs": _checked_inputs(given.get("inputs"), self.lengths),
+            }
+        except DataError as error:
+            raise error.about(name) from None
+        vars(self).update(own, name=name)
 
 
 def as_system(data: Any, name: str = UNNAMED, stated: bool = False) -> System:
@@ -150,7 +244,7 @@ def as_system(data: Any, name: str = UNNAMED, stated: bool = False) -> System:
         return data.replace(name=name) if data.name == UNNAMED != name else data
     system = System.__new__(System)
     system._hold(data, name, own=False, stated=stated)
-    system._label(None, name)
+    system._describe({"name": name})
     return system
 
 
@@ -180,83 +274,51 @@ def spelled_alike(systems: Sequence[System]) -> list[System]:
     ]
 
 
-def _texts(labels: Any) -> tuple[str, ...]:
-    return tuple(map(str, labels))
-
-
-def _stack(data: Any, own: bool) -> tuple[NDArray[Any], tuple[int, ...]]:
-    """All trials end to end, and their lengths."""
-    if _is_trial_list(data):
-        trials = [_numbers(trial, own=False) for trial in data]
-        trials = [trial[:, None] if trial.ndim == 1 else trial for trial in trials]
-        for number, trial in enumerate(trials, 1):
-            if trial.ndim != 2:
-                raise DataError(f"Trial {number} has {trial.ndim} dimensions. {_SHAPES}")
-            if trial.shape[1] != trials[0].shape[1]:
-                raise DataError(
-                    f"Trial {number} has {trial.shape[1]} channels but trial 1 has "
-                    f"{trials[0].shape[1]}. Give each trial the same channels, as (time, channels)."
-                )
-        return np.concatenate(trials), tuple(len(trial) for trial in trials)
-    array = _numbers(data, own)
-    if not 1 <= array.ndim <= 3:
-        raise DataError(f"The data have {array.ndim} dimensions. {_SHAPES}")
-    if array.ndim == 3:
-        return array.reshape(-1, array.shape[2]), (array.shape[1],) * array.shape[0]
-    return array.reshape(len(array), -1), (len(array),)
-
-
-def _check_order(array: NDArray[Any]) -> None:
-    """Refuse (trials, time, channels) if time is plainly elsewhere."""
-    trials, steps, channels = array.shape
-    found = Order(array)
-    if found.plainly(2, 1):
-        where, remedy = "last", "data.T" if trials == 1 else "data.transpose(0, 2, 1)"
-    elif (trials > steps and found.plainly(0, 1)) or (
-        (trials > steps or steps == channels) and found.is_film()
-    ):
-        where = "first"
-        remedy = (
-            "data.reshape(len(data), -1), or data.transpose(1, 0, 2) if the second counts trials"
+def _one_each(values: Any, count: int, what: str, kind: Any) -> tuple[Any, ...] | None:
+    if values is not None and len(values) != count:
+        raise DataError(
+            f"There are {len(values)} labels for {count} {what}s. Give one for each {what}."
         )
-    else:
-        return
-    shape, insist = (array.shape[1:], "[data]") if trials == 1 else (array.shape, "list(data)")
-    raise DataError(
-        f"Time seems to run along the {where} axis of this {shape} array, but the order is "
-        f"({'trials, ' * (trials > 1)}time, channels). To transpose it, give {remedy}. If the "
-        f"order is right, give it as a list of trials: {insist}."
-    )
+    return None if values is None else tuple(map(kind, values))
 
 
-def _is_trial_list(data: Any) -> bool:
-    """Rows of equal length are the time steps of one trial; any other nesting lists trials."""
-    if isinstance(data, np.ndarray) and data.dtype == object and data.ndim == 1:
-        data = list(data)
-    if not isinstance(data, list | tuple) or not data:
-        return False
+def _checked_rate(rate: Any) -> float | None:
+    if isinstance(rate, np.ndarray) and rate.size == 1:
+        rate = rate.item()
+    is_number = isinstance(rate, numbers.Real) and not isinstance(rate, bool)
+    if rate is not None and not (is_number and 0 < rate < math.inf):
+        raise DataError(
+            f"The sampling rate is {rate!r}. Give a positive number of samples per second, or none."
+        )
+    return None if rate is None else float(rate)
+
+
+def _seconds(time: Any) -> float:
+    if not isinstance(time, numbers.Real) or not math.isfinite(time):
+        raise DataError(f"A time is {time!r}. Give a number of seconds.")
+    return float(time)
+
+
+def _checked_labels(labels: Mapping[str, object]) -> dict[str, str | float]:
+    values = {str(key): label_value(value) for key, value in dict(labels).items()}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _checked_events(events: Any) -> tuple[Event, ...]:
     try:
-        depth = np.ndim(data[0])
-        return depth >= 2 or (depth == 1 and len({len(row) for row in data}) > 1)
+        pairs = [(onset, label) for onset, label in (() if events is None else events)]
     except (TypeError, ValueError):
-        return False
+        raise DataError("Give the events as a list of (onset in seconds, label).") from None
+    return tuple(sorted(Event(_seconds(onset), str(label)) for onset, label in pairs))
 
 
-def _numbers(data: Any, own: bool) -> NDArray[Any]:
-    try:
-        array = np.asarray(data)
-        kind = array.dtype.kind
-        if kind in "biufO":
-            dtype = np.float32 if array.dtype == np.float32 else np.float64
-            array = np.array(array, dtype=dtype, order="C", copy=own or None)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise DataError(f"The data are not an array of numbers ({error}). {_SHAPES}") from None
-    if kind == "c":
-        raise DataError("The data are complex. Give the real and imaginary parts as two channels.")
-    if kind not in "biufO":
-        raise DataError(f"The data are not numbers (type {array.dtype}). {_SHAPES}")
-    if array.size == 0:
-        raise DataError(f"The data are empty (shape {array.shape}). {_SHAPES}")
-    if np.ma.is_masked(data):
-        array = np.where(np.ma.getmaskarray(data), np.nan, array)
-    return array
+def _checked_inputs(inputs: Any, lengths: tuple[int, ...]) -> System | None:
+    if inputs is None:
+        return None
+    own = inputs if isinstance(inputs, System) else System(inputs, name="Its inputs")
+    if own.lengths != lengths:
+        raise DataError(
+            f"The inputs have {len(own.lengths)} trials with {len(own.samples):,} steps in all, "
+            f"and the data {len(lengths)} with {sum(lengths):,}. Give each trial an input as long."
+        )
+    return own

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._methods import METHODS
-from koopcore._settings import Setting
-from koopcore._types import Floats, Settings
+from koopcore import METHODS, Setting
+from koopcore.typing import Floats, Settings
 from koopstudies._metrics import settings_for
 from koopstudies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED, Verdict
 from koopstudies._study import WEIGHTED, Context

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from koopcore._settings import unknown
+from koopcore import unknown
 from koopstudies._study import Study
 
 STUDIES = {

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from koopcore._types import Floats
-from koopcore.analysis._finding import Cell
+from koopcore.analysis import Cell
+from koopcore.typing import Floats
 from koopstudies._benchmarks import TITLES
 from koopstudies._cohort_statistics import Regression
 from koopstudies._cohorts import GROUPS, MASTER, UNTRAINED, Cohort, Measured

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import stats
 
-from koopcore._types import Floats, Ints
+from koopcore.typing import Floats, Ints
 from koopstudies._benchmarks import LEVEL, verdict
 from koopstudies._cohorts import FULL, GROUPS, MASTER, PARTIAL, UNTRAINED, Measured
 from koopstudies._outcome import REPRODUCED, UNDECIDED, Verdict

@@ -4,14 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from koopcore._errors import DataError
-from koopcore._settings import Setting
-from koopcore._types import Settings
-from koopcore.analysis._finding import Cell
-from koopcore.simulate._common import SEED
-from koopstudies import _benchmarks as shared
-from koopstudies import _cohort_report as report
-from koopstudies import _cohort_statistics as statistics
+from koopcore import DataError, Setting
+from koopcore.analysis import Cell
+from koopcore.simulate import SEED
+from koopcore.typing import Settings
+from koopstudies import (
+    _benchmarks as shared,
+    _cohort_report as report,
+    _cohort_statistics as statistics,
+)
 from koopstudies._benchmarks import LEVEL, TITLES
 from koopstudies._cohort_statistics import Contrast, Regression
 from koopstudies._cohorts import (

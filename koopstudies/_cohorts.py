@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._errors import DataError, ReadError
-from koopcore._system import System
-from koopcore._types import Floats, Settings
+from koopcore import DataError, ReadError, System
+from koopcore.typing import Floats, Settings
 from koopstudies._benchmarks import TITLES, during, method_settings
 from koopstudies._study import Context
 

@@ -1,7 +1,7 @@
 """Leaky RNNs and GRUs under six curricula (Guilhot et al. 2024, appendices 6.3 to 6.6)."""
 
-from koopcore._settings import Setting, table
-from koopcore._types import Settings
+from koopcore import Setting, table
+from koopcore.typing import Settings
 from koopstudies._cohort_statistics import contrast
 from koopstudies._cohort_study import (
     ALL,

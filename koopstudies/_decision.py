@@ -5,15 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from koopcore._errors import SettingsError
-from koopcore._runtime._resources import require_memory
-from koopcore._settings import Setting, table
-from koopcore._system import System
-from koopcore._types import Floats, Settings
-from koopcore.simulate._common import SEED
-from koopcore.simulate._decision import ATTRACTORS, DECISION_SETTINGS, matched_sets
-from koopstudies import _metrics as metrics
-from koopstudies import _paper as paper
+from koopcore import Setting, SettingsError, System, require_memory, table
+from koopcore.simulate import ATTRACTORS, DECISION_SETTINGS, SEED, matched_sets
+from koopcore.typing import Floats, Settings
+from koopstudies import _metrics as metrics, _paper as paper
 from koopstudies._metrics import Score
 from koopstudies._outcome import Exhibit, Figure, Outcome, Plot, Series
 from koopstudies._study import WEIGHTED, Context, Study
@@ -76,7 +71,7 @@ def _compute(settings: Settings, context: Context) -> Outcome:
     where = "on every 10th sample"
     if at_paper:
         where = f"at the paper's settings, on {len(at_paper['koopstd'].comparison.names)} systems"
-    kept = max(2, int(_MOST_EXHIBITED / (len(ATTRACTORS) * systems[0]._samples.nbytes)))
+    kept = max(2, int(_MOST_EXHIBITED / (len(ATTRACTORS) * systems[0].samples.nbytes)))
     shown = [system for i, system in enumerate(systems) if i % settings["systems"] < kept]
     return Outcome(
         "The three attractors have the same average response, and differ in what varies from "

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from koopcore._compare import Comparison
-from koopcore._errors import DataError
-from koopcore._methods import METHODS
-from koopcore._settings import SETTINGS, Setting, table
-from koopcore._system import System
-from koopcore._types import Floats, Settings
-from koopcore.analysis._scores import silhouettes
+from koopcore import METHODS, SETTINGS, Comparison, DataError, Setting, System, table
+from koopcore.analysis import silhouettes
 from koopcore.evidence import group_test
-from koopcore.simulate import _flip_flop as flip_flop
-from koopcore.simulate._common import SEED
-from koopcore.simulate._flip_flop import ARCHITECTURES, FADING, FLIP_FLOP, UNTRAINED
-from koopstudies import _flip_flop_networks as recorded
-from koopstudies import _metrics as metrics
+from koopcore.simulate import (
+    ARCHITECTURES,
+    FADING,
+    FLIP_FLOP,
+    SEED,
+    UNTRAINED,
+    _flip_flop as flip_flop,
+)
+from koopcore.typing import Floats, Settings
+from koopstudies import _flip_flop_networks as recorded, _metrics as metrics
 from koopstudies._flip_flop_networks import Network
 from koopstudies._metrics import Score
 from koopstudies._outcome import (

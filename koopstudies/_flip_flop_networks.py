@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from koopcore._errors import ReadError
-from koopcore._system import System
-from koopcore._types import Floats
+from koopcore import ReadError, System
 from koopcore.simulate import _flip_flop as flip_flop
+from koopcore.typing import Floats
 from koopstudies._outcome import Figure, Plot, Series, Table
 
 _CUBE_TRIALS = 16

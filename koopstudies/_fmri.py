@@ -7,15 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from koopcore._compare import Comparison
-from koopcore._errors import DataError, ResourceError, listed
-from koopcore._methods import METHODS
-from koopcore._settings import SETTINGS, Setting, table, unknown
-from koopcore._system import System
-from koopcore._types import Floats, Settings
-from koopcore.analysis._finding import Cell
-from koopcore.evidence import GroupTest, group_test
-from koopcore.evidence._groups import SHUFFLING
+from koopcore import (
+    METHODS,
+    SETTINGS,
+    Comparison,
+    DataError,
+    ResourceError,
+    Setting,
+    System,
+    listed,
+    table,
+    unknown,
+)
+from koopcore.analysis import Cell
+from koopcore.evidence import SHUFFLING, GroupTest, group_test
+from koopcore.typing import Floats, Settings
 from koopstudies import _metrics as metrics
 from koopstudies._outcome import UNDECIDED, Claim, Exhibit, Figure, Heatmap, Outcome, Table
 from koopstudies._study import WEIGHTED, Context, Study
@@ -207,7 +213,7 @@ def _figures(
 def _notes(
     systems: Sequence[System], found: Mapping[str, Comparison], tests: Mapping[str, GroupTest]
 ) -> list[str]:
-    notes = [line for result in found.values() for line in result.warnings]
+    notes: list[str] = [line for result in found.values() for line in result.warnings]
     notes += [line for test in tests.values() for line in test.warnings]
     if len(widths := {len(system.channels) for system in systems}) > 1:
         notes.append(

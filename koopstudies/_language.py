@@ -6,13 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from koopcore._compare import Comparison
-from koopcore._methods import METHODS
-from koopcore._settings import SETTINGS, Setting, table
-from koopcore._system import System
-from koopcore._types import Floats, Settings
+from koopcore import METHODS, SETTINGS, Comparison, Setting, System, table
 from koopcore.evidence import group_test
-from koopcore.simulate._common import SEED
+from koopcore.simulate import SEED
+from koopcore.typing import Floats, Settings
 from koopstudies import _language_models as recorded
 from koopstudies._language_models import Estimate, Model
 from koopstudies._metrics import Score, mds_figure

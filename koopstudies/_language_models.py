@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._errors import DataError, ReadError
-from koopcore._system import System, unique_names
-from koopcore._types import Floats
+from koopcore import DataError, ReadError, System, unique_names
+from koopcore.typing import Floats
 
 _COMMAND = "koopscope record language --models NAME,NAME --out DIR"
 

@@ -6,13 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._settings import Setting, table
-from koopcore._system import System
-from koopcore._types import Settings
-from koopcore.simulate._common import NOISE, SEED, observed
-from koopcore.simulate._lorenz import REGIME_SETTINGS, lorenz_regimes
-from koopstudies import _metrics as metrics
-from koopstudies import _paper as paper
+from koopcore import Setting, System, table
+from koopcore.simulate import NOISE, REGIME_SETTINGS, SEED, lorenz_regimes, observed
+from koopcore.typing import Settings
+from koopstudies import _metrics as metrics, _paper as paper
 from koopstudies._metrics import Score
 from koopstudies._outcome import Claim, Exhibit, Figure, Outcome, Plot, Series, Table
 from koopstudies._study import WEIGHTED, Context, Study

@@ -1,7 +1,7 @@
 """Mamba networks under six curricula (Guilhot et al. 2024, Table 2 and appendix 6.6)."""
 
-from koopcore._settings import table
-from koopcore._types import Settings
+from koopcore import table
+from koopcore.typing import Settings
 from koopstudies._benchmarks import PUBLISHED_METRICS, TITLES
 from koopstudies._cohort_study import ALL, FULL_SIZE, QUICK, SETTINGS, Analysis, Source
 from koopstudies._cohorts import FROZEN, FULL, PARTIAL, UNFROZEN, UNTRAINED

@@ -7,14 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._compare import Comparison
-from koopcore._errors import DataError
-from koopcore._methods import METHODS, applicable, defaults
-from koopcore._settings import SETTINGS
-from koopcore._system import System
-from koopcore._types import Floats, Settings
-from koopcore.analysis._layout import mds
-from koopcore.analysis._scores import Labels, silhouettes
+from koopcore import METHODS, SETTINGS, Comparison, DataError, System, applicable, defaults
+from koopcore.analysis import Labels, mds, silhouettes
+from koopcore.typing import Floats, Settings
 from koopstudies._outcome import Bars, Figure, Plot, Series, Table
 from koopstudies._study import AS_PUBLISHED, WEIGHTED, Context
 

@@ -5,12 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from koopcore._compare import Comparison
-from koopcore._settings import table
-from koopcore._system import System
-from koopcore._types import Floats, Settings
+from koopcore import Comparison, System, table
 from koopcore.evidence import group_test
-from koopcore.simulate._common import SEED
+from koopcore.simulate import SEED
+from koopcore.typing import Floats, Settings
 from koopstudies import _benchmarks as shared
 from koopstudies._benchmarks import PUBLISHED_METRICS, TITLES
 from koopstudies._metrics import silhouette

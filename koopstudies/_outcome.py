@@ -9,9 +9,9 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from koopcore._system import System
-from koopcore._types import Settings
-from koopcore.analysis._finding import Cell
+from koopcore import System
+from koopcore.analysis import Cell
+from koopcore.typing import Settings
 
 Verdict = Literal["reproduced", "not reproduced", "undecided at this scale"]
 REPRODUCED: Verdict = "reproduced"

@@ -3,12 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from koopcore._compare import Comparison
-from koopcore._distance import Atoms, between_spectra
-from koopcore._methods import METHODS
-from koopcore._settings import Setting
-from koopcore._system import System
-from koopcore._types import Settings
+from koopcore import METHODS, Atoms, Comparison, Setting, System, between_spectra
+from koopcore.typing import Settings
 from koopstudies._metrics import Score, changed
 from koopstudies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED, Claim, Table
 from koopstudies._study import WEIGHTED, Context
@@ -58,7 +54,7 @@ class Stream:
         quiet = replace(self.context, progress=lambda stage, done, total: None)
         part = quiet.compare(systems, self.method, self.settings)
         self._atoms += map(Atoms.of, part.spectra)
-        self._parts.append(replace(part, spectra=(), _systems=()))
+        self._parts.append(replace(part, spectra=(), systems=()))
 
     def score(self) -> Score:
         count, first = len(self._atoms), self._parts[0]

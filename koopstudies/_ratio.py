@@ -9,12 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from koopcore._errors import DataError
-from koopcore._settings import Setting, table
-from koopcore._system import System
-from koopcore._types import Floats, Settings
-from koopcore.simulate._common import SEED
-from koopcore.tuning._search import Span, coarse_to_fine
+from koopcore import DataError, Setting, System, table
+from koopcore.simulate import SEED
+from koopcore.tuning import Span, coarse_to_fine
+from koopcore.typing import Floats, Settings
 from koopstudies import _benchmarks as shared
 from koopstudies._benchmarks import STEPS, TITLES, verdict
 from koopstudies._outcome import Claim, Exhibit, Figure, Outcome, Plot, Series, Table

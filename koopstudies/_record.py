@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._system import System
-from koopcore._types import Settings
+from koopcore import System
+from koopcore.typing import Settings
 from koopstudies._outcome import (
     Bars,
     Claim,

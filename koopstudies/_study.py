@@ -5,12 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from koopcore._compare import Comparison, Run
-from koopcore._methods import METHODS
-from koopcore._runtime._cache import Cache, default_cache
-from koopcore._settings import Setting, check_all, unknown
-from koopcore._system import System
-from koopcore._types import Progress, Settings
+from koopcore import (
+    METHODS,
+    Cache,
+    Comparison,
+    Setting,
+    System,
+    check_all,
+    compare,
+    default_cache,
+    unknown,
+)
+from koopcore.typing import Progress, Settings
 from koopstudies._outcome import Outcome
 
 WEIGHTED = "koopstd-weighted"
@@ -51,9 +57,9 @@ class Context:
         def progress(stage: str, done: int, total: int) -> None:
             self.progress(f"{METHODS[method].title}, {_STAGES[stage]}", done, total)
 
-        run = Run(self.cache, False, progress, self.jobs, self.scheduler)
+        how = {"progress": progress, "jobs": self.jobs, "scheduler": self.scheduler}
         given = settings if self.systems else {**AS_PUBLISHED, **settings}
-        return run.compare(systems, method, given, against)
+        return compare(systems, method, against=against, cache=self.cache, **{**how, **given})
 
 
 @dataclass(frozen=True)

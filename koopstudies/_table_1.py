@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from koopcore._methods import METHODS
-from koopcore._settings import Setting, table
-from koopcore._types import Floats, Settings
-from koopcore.analysis._finding import Cell
-from koopcore.simulate._common import SEED
+from koopcore import METHODS, Setting, table
+from koopcore.analysis import Cell
+from koopcore.simulate import SEED
+from koopcore.typing import Floats, Settings
 from koopstudies import _decision, _flip_flop, _lorenz
 from koopstudies._metrics import METRICS, PAPER_METRICS, PUBLISHED, Score, changed
 from koopstudies._outcome import Bars, Claim, Figure, Outcome, Table

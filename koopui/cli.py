@@ -10,7 +10,7 @@ from importlib import import_module, metadata
 from pathlib import Path
 
 import koopcore
-from koopcore.io._load import gather_sources
+from koopcore.io import gather_sources
 from koopui.paths import ALLOW_VARIABLE, APP_FOLDER, OPEN_VARIABLE
 
 _COMMANDS = ("compare", "sweep", "study", "record")

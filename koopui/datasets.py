@@ -7,14 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from koopcore import System
-from koopcore._system import unique_names
-from koopcore.analysis._finding import Finding
-from koopcore.io._corrections import CORRECTIONS
-from koopcore.io._load import read
-from koopcore.io._reading import Reading, Source
-from koopcore.io._shaping import all_one, channel_items, channel_list
-from koopcore.io._together import settled
+from koopcore import System, unique_names
+from koopcore.analysis import Finding
+from koopcore.io import (
+    CORRECTIONS,
+    Reading,
+    Source,
+    all_one,
+    channel_items,
+    channel_list,
+    read,
+    settled,
+)
 from koopui.parts import Part, Row, unique
 
 
@@ -76,7 +80,7 @@ class Dataset:
     def size(self) -> int:
         """About how many bytes its samples and uploads take."""
         parts = self.parts.values()
-        samples = (system._samples for part in parts for system in part.held)
+        samples = (system.samples for part in parts for system in part.held)
         owners = (a.base if isinstance(a.base, np.ndarray) else a for a in samples)
         arrays = {id(array): array.nbytes for array in owners}
         held = (p.source for p in parts if p.source and not isinstance(p.source.content, Path))

@@ -3,10 +3,8 @@
 import os
 from pathlib import Path
 
-from koopcore import ReadError
-from koopcore._system import unique_names
-from koopcore.io._reading import Source
-from koopcore.io._sources import _files
+from koopcore import ReadError, unique_names
+from koopcore.io import Source, files_in
 from koopui.paths import ALLOW_VARIABLE
 from koopui.text import natural
 
@@ -43,7 +41,7 @@ def sources(root: Path, typed: str) -> list[Source]:
     if climbs or not (path.is_relative_to(root) and _inside(path)):
         raise ReadError(f"{typed} is outside the folders that this server was allowed to read.")
     try:
-        found = _files(path)
+        found = files_in(path)
     except (ReadError, OSError) as error:
         cause = getattr(error, "strerror", None) or str(error).removeprefix(f"{path}: ")
         raise ReadError(f"{typed}: {cause}") from None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from koopcore import System
-from koopcore.io._reading import Stretch
+from koopcore.io import Stretch
 
 _ANCHOR = 8  # steps by which each end of a stretch is recognised
 
@@ -38,7 +38,7 @@ def labels_of(
         spans = {mark: span for mark in marks if (span := _span(mark.stretch, base, title))}
         for name in {mark.label for mark in spans}:
             own = [mark for mark in spans if mark.label == name]
-            top = np.full(len(base._samples), -1, np.int32)
+            top = np.full(len(base.samples), -1, np.int32)
             for number, mark in enumerate(own):
                 top[slice(*spans[mark])] = number
             met |= set(own) - {own[n] for n in np.unique(top) if n >= 0}  # covered by later ones
@@ -68,13 +68,13 @@ def _span(stretch: Stretch, base: System, title: str | None) -> tuple[int, int] 
     old = stretch.of
     if stretch.title not in (None, title) and not set(base.channels) <= set(old.channels):
         return None
-    if old._samples is base._samples:
+    if old.samples is base.samples:
         return stretch.span
     if not (shared := [name for name in old.channels if name in base.channels]):
-        return stretch.span if old._lengths == base._lengths else None  # its other channels
-    then = old._samples[stretch.start : stretch.stop]
+        return stretch.span if old.lengths == base.lengths else None  # its other channels
+    then = old.samples[stretch.start : stretch.stop]
     column = max((old.channels.index(name) for name in shared), key=lambda c: _changes(then[:, c]))
-    then, now = then[:, column], base._samples[:, base.channels.index(old.channels[column])]
+    then, now = then[:, column], base.samples[:, base.channels.index(old.channels[column])]
     same = now[stretch.start : stretch.stop]
     if len(same) == len(then) and not np.any((same != then) & np.isfinite(same + then)):
         return stretch.span

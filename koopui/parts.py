@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from koopcore import System
-from koopcore._system import spelled_alike, unique_names
-from koopcore.io._reading import Reading, Source, Stretch
-from koopcore.io._shaping import reshaped
+from koopcore import System, spelled_alike, unique_names
+from koopcore.io import Reading, Source, Stretch, reshaped
 from koopui.marks import Mark, labels_of
 from koopui.text import count
 
@@ -104,7 +102,7 @@ class Part:
     def build(self, labelled: Reading, one_subject: bool) -> tuple[Reading, list[Row]]:
         """Reshapes what was labelled, and applies the marks."""
         used = [row.system for row in self.whole if row.use]
-        labels = [(id(s._samples), s.name, s.group, s.subject, s.rate) for s in used]
+        labels = [(id(s.samples), s.name, s.group, s.subject, s.rate) for s in used]
         inputs = (labels, one_subject, labelled.notes, labelled.warnings, labelled.error)
         if self._shaped is None or self._shaped.state != (inputs, self.corrections):
             rates = {row.key: row.system.rate or 1.0 for row in self.whole}

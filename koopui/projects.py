@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from koopcore import KoopscopeError, Project
-from koopcore._system import unique_names
-from koopcore.export._archive import SUFFIX
-from koopcore.export._project import exported_names, read_project
-from koopcore.io._load import doubts, expand_all
-from koopcore.io._reading import Reading, Source
+from koopcore import KoopscopeError, Project, unique_names
+from koopcore.export import SUFFIX, exported_names, read_project
+from koopcore.io import Reading, Source, doubts, expand_all
 from koopui.datasets import Dataset
 from koopui.parts import Part
 from koopui.state import PROJECT, Session

@@ -8,16 +8,11 @@ from contextlib import contextmanager
 import numpy as np
 import streamlit as st
 
-from koopcore import Comparison, KoopscopeError
-from koopcore._compare import Run
-from koopcore._plan import plan, settle
-from koopcore._runtime._cache import Cache, default_cache, make_key
-from koopcore._stages import Job
-from koopcore._types import Floats, Progress
-from koopcore.analysis._inspect import Inspection
-from koopcore.analysis._layout import Layout, mds
-from koopcore.io._load import doubts
-from koopcore.tuning._tuned import Tuned
+from koopcore import Cache, Comparison, Job, KoopscopeError, compare, default_cache, make_key, plan
+from koopcore.analysis import Inspection, Layout, mds
+from koopcore.io import doubts
+from koopcore.tuning import Tuned
+from koopcore.typing import Floats, Progress
 from koopui import shell
 from koopui.panels import question, upload
 from koopui.state import Session
@@ -53,8 +48,15 @@ def comparison(current: Session) -> Comparison:
     key, given = current.key, current.given()
     if current.comparison is None or current.comparison[0] != key:
         with explained(current), progress_bar() as progress:
-            run = Run(cache(), skip=True, progress=progress)
-            current.comparison = key, run.compare(dataset.systems, current.method, given)
+            found = compare(
+                dataset.systems,
+                current.method,
+                on_error="skip",
+                progress=progress,
+                cache=cache(),
+                **given,
+            )
+            current.comparison = key, found
     result = current.comparison[1]
     with st.container():
         left_out([*dataset.errors, *result.skipped])
@@ -84,16 +86,15 @@ def inspections(current: Session, names: Sequence[str]) -> list[Inspection]:
     """The named systems' fits, at the rate that a comparison of all systems would use."""
     systems, method = current.dataset.systems, current.spectral_method
     with explained(current):
-        settings, remarks = settle(systems, method, current.given(method))
-        jobs, resampling = plan(systems, settings)
-    planned = dict(zip([system.name for system in systems], jobs, strict=True))
+        planned = plan(systems, current.given(method) | {"method": method}, cache())
+    jobs = dict(zip([system.name for system in systems], planned.jobs, strict=True))
     found, failures = {}, []
     for name in names:
-        job = planned[name]
+        job = jobs[name]
         try:
             if not isinstance(job, Job):
                 raise job.about(name)
-            key = (job.summary_key, settings)
+            key = (job.summary_key, planned.settings)
             earlier = current.inspections.get(name)
             with st.spinner(f"Fitting {markdown(name)}"):
                 found[name] = (
@@ -107,7 +108,7 @@ def inspections(current: Session, names: Sequence[str]) -> list[Inspection]:
     current.inspections = found
     with st.container():
         left_out(failures)
-        notes([*remarks, *resampling])
+        notes(planned.notices)
     return [inspection for _, inspection in found.values()]
 
 
@@ -140,13 +141,12 @@ def notes(messages: Sequence[str]) -> None:
 
 def comparison_notes(current: Session, result: Comparison) -> None:
     """All warnings but those about what was left out, which head the page."""
-    shown = {f"Left out {reason}" for reason in result.skipped}
     tuned = Tuned.of(current.dataset.history, current.dataset.systems, result.settings).warnings
     with st.container():
         notes(
             [
                 *tuned,
-                *(line for line in result.warnings if line not in shown),
+                *(line for line in result.warnings if line.kind != "left-out"),
                 *reading_notes(current),
             ]
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 import koopcore
 from koopcore import System
-from koopcore.simulate._catalogue import SIMULATORS
+from koopcore.simulate import SIMULATORS
 from koopui.paths import SAMPLES
 
 _EXERCISES = {

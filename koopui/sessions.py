@@ -12,10 +12,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from koopcore import KoopscopeError
-from koopcore._methods import METHODS
-from koopcore._settings import SETTINGS
-from koopcore.io._load import gather_sources
+from koopcore import METHODS, SETTINGS, KoopscopeError
+from koopcore.io import gather_sources
 from koopui import projects, serving, workspaces
 from koopui.paths import OPEN_VARIABLE
 from koopui.samples import SAMPLE_SETS

@@ -7,8 +7,7 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from koopcore._methods import METHODS, applicable
-from koopcore._settings import SETTINGS
+from koopcore import METHODS, SETTINGS, applicable
 from koopui import widgets
 from koopui.paths import ICON, LOGO
 from koopui.samples import SAMPLE_SETS

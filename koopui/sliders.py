@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from koopcore._settings import Setting
+from koopcore import Setting
 from koopui import widgets
 
 _HELD = "held-slider"

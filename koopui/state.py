@@ -7,13 +7,21 @@ from typing import Any
 
 import streamlit as st
 
-from koopcore import Comparison, KoopscopeError, System
-from koopcore._methods import DEFAULT_METHOD, METHODS, applicable, carried_over, defaults
-from koopcore._plan import settle
-from koopcore._settings import SETTINGS
-from koopcore._system import unique_names
-from koopcore.analysis._finding import Finding
-from koopcore.analysis._inspect import Inspection
+from koopcore import (
+    DEFAULT_METHOD,
+    METHODS,
+    SETTINGS,
+    Comparison,
+    KoopscopeError,
+    System,
+    applicable,
+    carried_over,
+    default_cache,
+    defaults,
+    plan,
+    unique_names,
+)
+from koopcore.analysis import Finding, Inspection
 from koopui.datasets import Dataset
 from koopui.samples import SAMPLE_SETS
 
@@ -72,7 +80,8 @@ class Session:
         if self.scaled is None or self.scaled[0] != self.key:
             usual, found = defaults(method) | self.chosen, {}
             with suppress(KoopscopeError), st.spinner("Reading the time scale"):  # a page says why
-                found = settle(systems, method, self.given(method))[0] if systems else {}
+                given = self.given(method) | {"method": method}
+                found = plan(systems, given, default_cache(keep_memory=True)).settings
             self.scaled = self.key, {n: v for n, v in found.items() if v != usual.get(n, v)}
         return self.scaled[1] if METHODS[self.method].spectral else {}
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
 
-from koopcore._types import Settings
-from koopcore.analysis._finding import Cell
-from koopcore.io._export import _csv
+from koopcore.analysis import Cell
+from koopcore.io import csv_text
+from koopcore.typing import Settings
 from koopstudies import SIZES, Figure, Outcome, Study, Table, dumps, loads
 from koopui.figures import studies as figures
 
@@ -33,7 +33,7 @@ def files(name: str, study: Study, settings: Settings, outcome: Outcome) -> dict
     drawn = [_figure(figure, outcome.figures) for figure in outcome.figures]
     script = get_plotlyjs()
     result = {
-        f"{stem}.csv": _csv(list(table.columns), zip(*table.columns.values(), strict=True))
+        f"{stem}.csv": csv_text(list(table.columns), zip(*table.columns.values(), strict=True))
         for stem, table in zip(_stems(tables), tables, strict=True)
     }
     for stem, figure, body in zip(_stems(outcome.figures), outcome.figures, drawn, strict=True):

@@ -3,8 +3,7 @@
 import html
 import re
 
-from koopcore.analysis._palette import natural as natural
-from koopcore.analysis._palette import shorten as shorten
+from koopcore.analysis import natural as natural, shorten as shorten
 
 _JOINER = "\u2060"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from koopcore._settings import Setting
+from koopcore import Setting
 
 # Slider stops, closer together at the low end, with the values that papers use.
 _STOPS = sorted(

@@ -16,7 +16,7 @@ from typing import Generic, TypeVar
 import psutil
 import streamlit as st
 
-from koopcore._runtime._resources import megabytes_from_environment
+from koopcore import megabytes_from_environment
 
 Work = TypeVar("Work")
 

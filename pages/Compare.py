@@ -3,9 +3,8 @@
 import numpy as np
 import streamlit as st
 
-from koopcore.analysis._layout import leaf_order, tree
-from koopcore.analysis._scores import silhouettes, within_and_between
-from koopcore.io._export import distances_csv, encoded
+from koopcore.analysis import leaf_order, silhouettes, tree, within_and_between
+from koopcore.io import distances_csv, encoded
 from koopui import charts, results, shell
 from koopui.figures import comparison as figures
 from koopui.panels import naming, pair, summary

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from koopcore._settings import SETTINGS
+from koopcore import SETTINGS
 from koopui import results, shell
 from koopui.panels import (
     files,

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from koopcore._settings import Setting
-from koopcore.evidence._bootstrap import RESAMPLES
-from koopcore.evidence._groups import SHUFFLING
+from koopcore import Setting
+from koopcore.evidence import RESAMPLES, SHUFFLING
 from koopui import charts, results, shell, widgets
 from koopui.panels import controls, group_evidence, naming
 from koopui.panels.evidence import Evidence

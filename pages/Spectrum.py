@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from koopcore._methods import METHODS
+from koopcore import METHODS
 from koopui import charts, results, shell
 from koopui.figures import spectra
 from koopui.figures.style import COLOURS, SYMBOLS

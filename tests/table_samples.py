@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from koopcore.io._load import read
-from koopcore.io._reading import Source
+from koopcore.io import Source, read
 
 VALUES = np.random.default_rng(0).normal(0, 900, (30, 2)).round(3)
 FRAME = pd.DataFrame({"time": np.arange(30) / 50, "x": VALUES[:, 0], "y": VALUES[:, 1]})

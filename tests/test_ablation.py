@@ -5,12 +5,9 @@ import pytest
 from test_tuning import START, family
 
 import koopcore
-from koopcore._methods import METHODS
-from koopcore._runtime._cache import Cache
-from koopcore.analysis._scores import silhouettes
-from koopcore.tuning._ablation import Grid
-from koopcore.tuning._contest import NOISE_LEVELS, NoiseCurve, SideBySide
-from koopcore.tuning._scorer import Scorer
+from koopcore import METHODS, Cache
+from koopcore.analysis import silhouettes
+from koopcore.tuning import NOISE_LEVELS, Grid, NoiseCurve, Scorer, SideBySide
 
 SYSTEMS = family(copies=3, angles=(0.4, 0.8))
 

@@ -8,13 +8,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import koopcore
-from koopcore import System
+from koopcore import Cache, Job, System
 from koopcore._methods import resolve
-from koopcore._runtime._cache import Cache
-from koopcore._stages import Job
-from koopcore.analysis import _layout, _scores, _thin
-from koopcore.analysis._inspect import Inspection
-from koopcore.analysis._pair import moves
+from koopcore.analysis import Inspection, _layout, _scores, _thin, moves
 
 
 def on_a_line(*places):

@@ -8,8 +8,7 @@ import pytest
 from reference import SPECTRAL, coloured
 
 import koopcore
-from koopcore import DataError, ResourceError, SettingsError, System
-from koopcore._methods import METHODS
+from koopcore import METHODS, DataError, ResourceError, SettingsError, System
 
 
 def holding(value):

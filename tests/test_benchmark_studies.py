@@ -11,9 +11,16 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 import koopcore
-from koopcore._errors import DataError, ReadError
-from koopstudies import _benchmarks, _cohorts, _curriculum, _mamba, _motifs, _ratio
-from koopstudies import _cohort_statistics as statistics
+from koopcore import DataError, ReadError
+from koopstudies import (
+    _benchmarks,
+    _cohort_statistics as statistics,
+    _cohorts,
+    _curriculum,
+    _mamba,
+    _motifs,
+    _ratio,
+)
 from koopstudies._cohorts import FULL, GROUPS, MASTER, PARTIAL, UNFROZEN, UNTRAINED
 from koopstudies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED
 from koopstudies._study import Context

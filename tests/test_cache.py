@@ -12,9 +12,8 @@ import pytest
 from reference import coloured
 
 import koopcore
-from koopcore import System, _compare, _stages
+from koopcore import Cache, System, _compare, _job, make_key
 from koopcore._runtime import _cache
-from koopcore._runtime._cache import Cache, make_key
 
 SYSTEMS = [coloured(seed, 120) for seed in range(4)]
 ROOT = Path(__file__).parents[1]
@@ -81,8 +80,8 @@ def test_the_key_is_the_content_and_not_the_name_or_the_object(cache_folder, fit
 
 
 def test_preparation_is_reused_and_stays_off_the_disk(cache_folder, monkeypatch):
-    calls, real = [], _stages.prepare
-    monkeypatch.setattr(_stages, "prepare", lambda *given: calls.append(1) or real(*given))
+    calls, real = [], _job.prepare
+    monkeypatch.setattr(_job, "prepare", lambda *given: calls.append(1) or real(*given))
     data = coloured(0, 20_000)
     for window in (8, 16):
         koopcore.spectrum(data, detrend=True, window=window)

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from reference import coloured
 
 import koopcore
-from koopcore._methods import METHODS
+from koopcore import METHODS
 from koopui.cli import main
 from koopui.paths import SAMPLES
 

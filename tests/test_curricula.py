@@ -12,7 +12,7 @@ from networks_extra import library
 torch = library("torch")
 library("mambapy")
 
-from koopcore._errors import SettingsError  # noqa: E402
+from koopcore import SettingsError  # noqa: E402
 from koopstudies import _cohorts  # noqa: E402
 from koopstudies.training._runs import Run  # noqa: E402
 from koopstudies.training.curricula import RECORDERS, _grid, _tasks, _training  # noqa: E402

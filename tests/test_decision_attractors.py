@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from koopcore import ResourceError, SettingsError
-from koopcore.simulate._decision import decision_attractors, matched_sets
+from koopcore.simulate import matched_sets
+from koopcore.simulate._decision import decision_attractors
 
 
 def by_condition(system):

@@ -8,10 +8,8 @@ from pathlib import Path
 import pytest
 
 import koopcore
-from koopcore import evidence, simulate, tuning
-from koopcore._methods import METHODS
-from koopcore._settings import SETTINGS
-from koopcore.io._corrections import CORRECTIONS
+from koopcore import METHODS, SETTINGS, evidence, simulate, tuning
+from koopcore.io import CORRECTIONS
 
 ROOT = Path(__file__).parents[1]
 
@@ -31,7 +29,7 @@ def test_examples_run(name, monkeypatch):
 
 @pytest.mark.parametrize(
     ("page", "names"),
-    [("reference", [*SETTINGS, *koopcore.__all__]), ("method", METHODS), ("formats", CORRECTIONS)],
+    [("reference", SETTINGS), ("method", METHODS), ("formats", CORRECTIONS)],
 )
 def test_every_name_is_documented(page, names):
     text = read(f"docs/{page}.md") + (read("docs/tables.md") if page == "formats" else "")

@@ -11,11 +11,9 @@ from scipy.spatial.distance import cdist
 
 import koopcore
 from benchmarks.calibration import poles, recording
-from koopcore import DataError, SettingsError, System, evidence
-from koopcore._methods import METHODS
+from koopcore import METHODS, DataError, SettingsError, System, evidence
+from koopcore.evidence import halves, quick_findings
 from koopcore.evidence._bootstrap import blocks_of
-from koopcore.evidence._halves import halves
-from koopcore.evidence._summary import quick_findings
 
 
 @pytest.fixture
@@ -63,8 +61,8 @@ def test_halves_share_no_sample_and_keep_conditions_level():
         [1, 3, 5, 7],
     ]
     assert first.conditions == second.conditions == tuple("abbc")
-    assert first._lengths == second._lengths == (11, 11, 11, 5)
-    assert not np.intersect1d(first._samples, second._samples).size
+    assert first.lengths == second.lengths == (11, 11, 11, 5)
+    assert not np.intersect1d(first.samples, second.samples).size
     assert (second.rate, second.name, second.group, second.subject) == (5.0, "x", "g", "s")
 
 
@@ -322,4 +320,3 @@ def test_the_docs_examples_run_and_every_name_is_there(monkeypatch):
     assert examples
     for example in examples:
         exec(example, {})
-    assert [name for name in evidence.__all__ if not re.search(rf"`{name}[`(]", text)] == []

@@ -23,13 +23,10 @@ from reference import coloured
 from scipy.spatial.distance import pdist, squareform
 
 import koopcore
-from koopcore import Project, ReadError, System, open_project
-from koopcore._methods import METHODS
-from koopcore._settings import SETTINGS
-from koopcore.export import _figures, _report, _wording
-from koopcore.io._reading import Source
-from koopcore.tuning._record import bearing_on
-from koopcore.tuning._tuned import Tuned
+from koopcore import METHODS, Project, ReadError, System, open_project
+from koopcore.export import _figures, _report
+from koopcore.io import Source
+from koopcore.tuning import Tuned, bearing_on
 from koopui import projects
 from koopui.cli import main
 from koopui.state import Session
@@ -288,18 +285,17 @@ def test_the_report_is_offline_complete_and_keeps_names_as_text(project, folder)
     ],
 )
 def test_the_methods_paragraph_lists_each_work_that_it_cites(settings):
-    project = Project(systems()[:2], settings)
-    text = _wording.methods_paragraph(project._analysis(project.compare()))
-    cited = set(re.findall(r"([A-Z]\w+) (?:et al\.|and \w+) \(?(?:19|20)\d\d", text))
-    assert cited == {work.split(",")[0] for work in _wording.references(text, [])}
-    assert "None" not in text
+    result = Project(systems()[:2], settings).compare()
+    cited = set(re.findall(r"([A-Z]\w+) (?:et al\.|and \w+) (?:19|20)\d\d", result.prose))
+    assert cited == {work.split(",")[0] for work in result.references}
+    assert "None" not in result.prose
 
 
 def test_every_preparation_step_has_its_wording():
-    steps = [n for n, s in SETTINGS.items() if s.stage == "prepare" and n != "mixed_rates"]
-    assert [*_wording._MENDS, *_wording._STEPS] == steps
-    for name, words in _wording._MENDS.items():
-        assert {*words, "keep"} == set(SETTINGS[name].choices)
+    for name, setting in koopcore.SETTINGS.items():
+        if setting.stage == "prepare" and name != "mixed_rates":
+            assert setting.prose
+            assert not setting.choices or {*setting.prose, "keep"} == set(setting.choices)
 
 
 @pytest.mark.parametrize(("count", "method"), [(1, "dsa"), (2, "cka")])

@@ -16,8 +16,8 @@ from scipy.stats import spearmanr
 
 import koopcore
 from koopcore import ResourceError, SettingsError, simulate
-from koopcore.analysis._layout import mds
-from koopcore.simulate._catalogue import SIMULATORS
+from koopcore.analysis import mds
+from koopcore.simulate import SIMULATORS
 from koopcore.simulate._equations import FLOWS
 
 

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 
-from koopcore.io._reading import Source
+from koopcore.io import Source
 from koopui.datasets import Dataset
 
 SIGNAL = np.c_[np.arange(1200.0) ** 1.5, np.random.default_rng(0).normal(size=1200)]

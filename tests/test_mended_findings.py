@@ -6,14 +6,9 @@ from numpy.testing import assert_allclose
 
 import koopcore
 from benchmarks.calibration import poles, recording
-from koopcore import System, evidence
-from koopcore._methods import DEFAULT_METHOD
-from koopcore._runtime._cache import Cache
-from koopcore.analysis._scores import silhouettes
-from koopcore.tuning import sweep
-from koopcore.tuning._ablation import Grid
-from koopcore.tuning._contest import NoiseCurve, SideBySide
-from koopcore.tuning._scorer import Scorer
+from koopcore import DEFAULT_METHOD, Cache, System, evidence
+from koopcore.analysis import silhouettes
+from koopcore.tuning import Grid, NoiseCurve, Scorer, SideBySide, sweep
 
 START = {"method": DEFAULT_METHOD}
 

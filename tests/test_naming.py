@@ -10,7 +10,7 @@ from sklearn.metrics import silhouette_samples
 
 from koopcore import System
 from koopcore.analysis import _scores
-from koopcore.io._naming import guess, joined, pieces
+from koopcore.io import guess, joined, pieces
 from koopcore.tuning._labelled import Labels
 from koopui.datasets import Dataset
 

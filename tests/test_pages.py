@@ -8,9 +8,8 @@ import pytest
 from reference import coloured
 from streamlit.testing.v1 import AppTest
 
-from koopcore import System
-from koopcore._methods import METHODS
-from koopcore.io._reading import Source
+from koopcore import METHODS, System
+from koopcore.io import Source
 from koopui import text
 from koopui.datasets import Dataset
 from koopui.figures import style

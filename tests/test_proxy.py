@@ -8,8 +8,7 @@ import sys
 import threading
 from contextlib import contextmanager, suppress
 
-from test_browser import FILES, browser
-from test_browser import test_it_listens_on_loopback_only as listens_on_loopback
+from test_browser import FILES, browser, test_it_listens_on_loopback_only as listens_on_loopback
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 

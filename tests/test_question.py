@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from test_pages import press, run, start, visit, words
 
-from koopcore import ReadError, System
-from koopcore._errors import Choice
+from koopcore import Choice, ReadError, System
 from koopcore.io import _load
 from koopui.cli import main
 

@@ -14,9 +14,8 @@ from safetensors.numpy import save_file
 from scipy.io import savemat, wavfile
 
 from koopcore import ReadError
-from koopcore.io import _apart
-from koopcore.io._load import expand, read
-from koopcore.io._reading import Source
+from koopcore.io import Source, _apart, read
+from koopcore.io._load import expand
 
 
 def write_one_of_each(path):

@@ -21,8 +21,8 @@ from scipy.io import savemat, wavfile
 
 import koopcore
 from koopcore import ReadError, ReadWarning, SettingsError
-from koopcore.io._load import expand, expand_all, find_sources, read, read_all, with_metadata
-from koopcore.io._reading import Source
+from koopcore.io import Source, expand_all, find_sources, read, read_all
+from koopcore.io._load import expand, with_metadata
 
 pytestmark = pytest.mark.filterwarnings("error::koopcore.ReadWarning")
 CSV = ("a,b,c\n" + "".join(f"{a!r},{b!r},{c!r}\n" for a, b, c in DATA[0].tolist())).encode()

@@ -8,8 +8,7 @@ from recordings import DATA, add_series
 
 import koopcore
 from koopcore import ReadError, ReadWarning
-from koopcore.io._load import read
-from koopcore.io._reading import Source
+from koopcore.io import Source, read
 
 pytestmark = pytest.mark.filterwarnings("error::koopcore.ReadWarning")
 

@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pyarrow import parquet
 from table_samples import FRAME, VALUES, csv, only, reading, report
 
+from koopcore.io import Source
 from koopcore.io._formats._records import read_records
-from koopcore.io._reading import Source
 
 ROWS = [list(FRAME), *FRAME.to_numpy().tolist()]
 

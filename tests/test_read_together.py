@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 import koopcore
 from koopcore import ReadWarning
-from koopcore.io._load import find_sources
+from koopcore.io import find_sources
 from koopui import cli
 from koopui.datasets import Dataset
 from koopui.panels.summary import verdict

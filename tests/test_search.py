@@ -3,7 +3,7 @@
 import pytest
 
 from koopcore import DataError, SettingsError
-from koopcore.tuning._search import Span, coarse_to_fine
+from koopcore.tuning import Span, coarse_to_fine
 
 
 def test_each_round_lies_between_the_two_best_values():

@@ -6,8 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import koopcore
 from koopcore import System, simulate
-from koopcore.io._reading import Reading
-from koopcore.io._shaping import channel_list, reshaped
+from koopcore.io import Reading, channel_list, reshaped
 from koopcore.io._sources import find_sources
 from koopui.datasets import Dataset
 

@@ -6,8 +6,8 @@ from scipy.integrate import solve_ivp
 
 import koopcore
 from koopcore import ResourceError, SettingsError, simulate
-from koopcore.analysis._scores import silhouettes
-from koopcore.simulate._catalogue import SIMULATORS
+from koopcore.analysis import silhouettes
+from koopcore.simulate import SIMULATORS
 
 
 def test_lorenz_agrees_with_another_integrator():
@@ -91,7 +91,7 @@ def test_bad_simulations_are_explained(name, settings, message):
 def test_regimes_from_the_table_are_the_same_clips_and_can_be_joined_as_trials():
     clips = simulate.lorenz_regimes(clips=6, noise=0.1)
     listed = simulate.systems("lorenz", clips=6, noise=0.1)
-    assert [(s.name, s._digest) for s in listed] == [(s.name, s._digest) for s in clips]
+    assert [(s.name, s.digest) for s in listed] == [(s.name, s.digest) for s in clips]
     joined = simulate.systems("lorenz", clips=2, trials=3, noise=0.1)
     assert [system.group for system in joined] == [system.group for system in clips[::3]]
     assert np.array_equal(joined[3].trials, [clip.trials[0] for clip in clips[7:12:2]])

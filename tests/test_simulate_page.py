@@ -5,7 +5,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from koopcore import simulate
-from koopcore.simulate._catalogue import SIMULATORS
+from koopcore.simulate import SIMULATORS
 from koopui.figures import style
 from koopui.paths import APP_FOLDER
 from koopui.samples import SAMPLE_SETS

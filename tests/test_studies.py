@@ -10,7 +10,8 @@ from sklearn.metrics import silhouette_score
 
 import koopcore
 from koopcore import DataError, ResourceError, System
-from koopcore.simulate._decision import decision_attractors, matched_sets
+from koopcore.simulate import matched_sets
+from koopcore.simulate._decision import decision_attractors
 from koopstudies import _decision, _fmri, _metrics, _paper, _table_1
 from koopstudies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED
 from koopstudies._study import Context
@@ -87,7 +88,7 @@ def test_no_whole_decision_system_outlives_its_turn(monkeypatch):
         for systems in matched_sets(*arguments):
             gc.collect(1)
             alive.append(sum(reference() is not None for reference in made))
-            made.extend(weakref.ref(system._samples) for system in systems)
+            made.extend(weakref.ref(system.samples) for system in systems)
             yield systems
 
     monkeypatch.setattr(_decision, "matched_sets", watched)

@@ -12,19 +12,16 @@ import numpy as np
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from koopcore import System
+from koopcore import Setting, System, table
 from koopcore._methods import resolve
-from koopcore._settings import Setting, table
 from koopstudies import _fmri, _record
 from koopstudies._catalogue import STUDIES, find
 from koopstudies._outcome import Bars, Figure, Heatmap, Outcome, Plot, Series, Table
 from koopstudies._study import SIZES
 from koopui import study_files
 from koopui.cli import main
-from koopui.commands import common
-from koopui.commands import study as command
-from koopui.figures import studies as figures
-from koopui.figures import style
+from koopui.commands import common, study as command
+from koopui.figures import studies as figures, style
 from koopui.panels import study as panel
 from koopui.paths import APP_FOLDER, SAMPLES
 from koopui.state import STUDY

@@ -6,7 +6,7 @@ import pytest
 import koopcore
 from koopcore import DataError, SettingsError, System
 from koopcore._prepare import Signal
-from koopcore.analysis._scores import silhouettes
+from koopcore.analysis import silhouettes
 from koopcore.simulate import linear, lorenz_regimes
 from koopcore.tuning import suggest_settings
 from koopcore.tuning._timescales import autocorrelation_time, bandwidth, count_directions

@@ -10,11 +10,8 @@ from streamlit.testing.v1 import AppTest
 from test_tuning import family
 
 import koopcore
-from koopcore import System
-from koopcore._methods import DEFAULT_METHOD
-from koopcore.tuning import sweep
-from koopcore.tuning._objectives import OBJECTIVES
-from koopcore.tuning._record import from_record, grid_of
+from koopcore import DEFAULT_METHOD, System
+from koopcore.tuning import OBJECTIVES, from_record, grid_of, sweep
 from koopui.cli import main
 from koopui.figures import style
 from koopui.figures.sweeps import Chart

@@ -5,27 +5,21 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr
 
 import koopcore
 from benchmarks.shuffled import simulate
-from koopcore import DataError, SettingsError, System
-from koopcore._compare import Run
+from koopcore import Cache, DataError, Job, SettingsError, System, compare
 from koopcore._methods import resolve
-from koopcore._runtime._cache import Cache
-from koopcore._stages import Job
-from koopcore.analysis._scores import nearest_neighbours, silhouettes
+from koopcore._runtime._cache import NO_CACHE
+from koopcore.analysis import nearest_neighbours, silhouettes
 from koopcore.evidence import group_test
 from koopcore.simulate import linear
-from koopcore.tuning import sweep
-from koopcore.tuning._axes import parse
+from koopcore.tuning import Sweeper, from_record, parse, sweep
 from koopcore.tuning._labelled import Labels
 from koopcore.tuning._predict import prediction_error
-from koopcore.tuning._record import from_record
-from koopcore.tuning._sweep import Sweeper
 
 START = {"method": "koopstd-weighted"}
 
@@ -50,7 +44,7 @@ def sweeper(systems, over, objective=None, cache=None, **more):
 
 def error(system, horizon, **settings):
     job = Job.at_rate(system, resolve("koopstd-weighted", settings)[0], None)
-    return prediction_error(job.signal(Cache(None, 0)), job.settings, horizon)
+    return prediction_error(job.signal(NO_CACHE), job.settings, horizon)
 
 
 def test_cells_hold_the_scores_of_a_plain_comparison():
@@ -213,7 +207,7 @@ def test_the_cost_counts_fits_and_distances_that_are_cached():
     systems, cache = family(copies=40, steps=60), Cache()
     cold = sweeper(systems, {"p": [1, 2]}, cache=cache).costs()
     assert cold[(2,)] < cold[(1,)]  # they share their fits
-    Run(cache).compare(systems, "koopstd-weighted", {})
+    compare(systems, "koopstd-weighted", cache=cache)
     warm = sweeper(systems, {"p": [1, 2]}, cache=cache).costs()
     assert warm[(1,)] < warm[(2,)] / 3
     assert warm[(2,)] == cold[(2,)]

@@ -13,8 +13,8 @@ import pytest
 from reference import coloured
 
 import koopcore
-from koopcore._runtime._writing import write_files
-from koopcore.io._export import distances_csv
+from koopcore import write_files
+from koopcore.io import distances_csv
 from koopui.cli import main
 from koopui.paths import SAMPLES
 

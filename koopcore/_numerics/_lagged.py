@@ -15,7 +15,7 @@ from scipy import fft
 
 from koopcore._embed import Frames
 from koopcore._runtime._resources import CHUNK
-from koopcore._types import Complexes, Floats
+from koopcore.typing import Complexes, Floats
 
 SHORT_WINDOW = 32
 """Up to this many taps, matrix products beat FFTs."""

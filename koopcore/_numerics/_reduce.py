@@ -11,7 +11,7 @@ from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 from koopcore._embed import Embedding, Frames
 from koopcore._numerics._lagged import SHORT_WINDOW, LagGram, convolve_frames
 from koopcore._runtime._resources import CHUNK, one_blas_thread
-from koopcore._types import Floats
+from koopcore.typing import Floats
 
 FLOOR = 1e-6
 """Directions with σ < FLOOR · σ₁ are never kept: a Gram matrix cannot resolve them."""
@@ -35,10 +35,13 @@ class Moments:
     x: Floats  # column sums
     y: Floats
     total: Floats  # column sums over all frames
+    xs: Floats  # of X with S, the samples at which its frames end
+    s: Floats
 
     def in_basis(self, change: Floats) -> "Moments":
         xx, xy, yy = (change.T @ matrix @ change for matrix in (self.xx, self.xy, self.yy))
-        return Moments(xx, xy, yy, self.x @ change, self.y @ change, self.total @ change)
+        x, y, total = (sums @ change for sums in (self.x, self.y, self.total))
+        return Moments(xx, xy, yy, x, y, total, change.T @ self.xs, self.s)
 
     def centred(self, pairs: int) -> "Moments":
         return replace(
@@ -46,6 +49,7 @@ class Moments:
             xx=self.xx - np.outer(self.x, self.x) / pairs,
             xy=self.xy - np.outer(self.x, self.y) / pairs,
             yy=self.yy - np.outer(self.y, self.y) / pairs,
+            xs=self.xs - np.outer(self.x, self.s) / pairs,
         )
 
 
@@ -223,7 +227,7 @@ def _lanczos(gram: Floats | LagGram, count: int) -> tuple[Floats, Floats]:
 
 def _sum_pairs(frames: Frames, pieces: Iterable[Floats]) -> tuple[Floats, Moments]:
     """The coordinates' Gram matrix over all frames, and their moments over pairs."""
-    products = lagged = total = previous = np.zeros(1)
+    products = lagged = total = previous = xs = s = np.zeros(1)
     firsts: list[Floats] = []
     lasts: list[Floats] = []
     row = 0
@@ -234,6 +238,9 @@ def _sum_pairs(frames: Frames, pieces: Iterable[Floats]) -> tuple[Floats, Moment
         for rows, found in ((frames.first_rows, firsts), (frames.last_rows, lasts)):
             low, high = np.searchsorted(rows, (row, row + len(piece)))
             found.append(piece[rows[low:high] - row])
+        present = frames.present(range(row, row + len(piece)))
+        present[:, rows[low:high] - row] = 0.0  # at the trials' last frames
+        xs, s = xs + (present @ piece).T, s + present.sum(axis=1)
         previous, row = piece[-1], row + len(piece)
     # A trial's last frame starts no pair, its first ends none, and no pair joins two trials.
     first, last = np.concatenate(firsts), np.concatenate(lasts)
@@ -244,6 +251,8 @@ def _sum_pairs(frames: Frames, pieces: Iterable[Floats]) -> tuple[Floats, Moment
         x=total - last.sum(axis=0),
         y=total - first.sum(axis=0),
         total=total,
+        xs=xs,
+        s=s,
     )
 
 

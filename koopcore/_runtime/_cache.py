@@ -17,7 +17,7 @@ import platformdirs
 
 from koopcore._runtime._resources import megabytes_from_environment
 from koopcore._runtime._writing import write_files
-from koopcore._types import Record
+from koopcore.typing import Record
 
 _MEMORY_BYTES = 256_000_000
 _DISK_BYTES = 512_000_000
@@ -91,6 +91,9 @@ class Cache:
                 self._bytes -= self._records.popitem(last=False)[1][1]
         if persist and self._disk:
             self._disk.write(key, record)
+
+
+NO_CACHE = Cache(None, 0)
 
 
 def default_cache(keep_memory: bool = False) -> Cache:

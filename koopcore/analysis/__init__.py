@@ -1,1 +1,5 @@
 """Views of a comparison or of one fit: scores, layouts, transport plans and the stages of a fit."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

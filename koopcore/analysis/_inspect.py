@@ -11,15 +11,15 @@ from scipy import linalg
 from koopcore._embed import Embedding, Frames
 from koopcore._errors import KoopscopeError
 from koopcore._fit import Model, fit_model
+from koopcore._job import Job
 from koopcore._methods import resolve
 from koopcore._numerics._reduce import project, reduce
 from koopcore._plan import plan
 from koopcore._prepare import Signal
-from koopcore._runtime._cache import Cache
+from koopcore._runtime._cache import NO_CACHE, Cache
 from koopcore._runtime._resources import CHUNK, one_blas_thread
-from koopcore._stages import Job
 from koopcore._system import System
-from koopcore._types import Complexes, Floats, Settings
+from koopcore.typing import Complexes, Floats, Settings
 
 _PSEUDOSPECTRUM_MODES = 32
 _SPECTROGRAM_FRAMES = 600
@@ -46,20 +46,20 @@ def prepared_system(system: System, steps: Mapping[str, Any], cache: Cache) -> S
     """The system as the preparation steps leave it, at an arbitrary scale."""
     job = Job.at_rate(system, _preparation(steps), None)
     job.check(at_once=1)
-    return _prepared(job, cache)
+    return job.prepared(cache)
 
 
 def affected(
     systems: Sequence[System], steps: Mapping[str, Any], answer: Mapping[str, Any]
 ) -> list[System]:
     """The systems that an answer keeps. First, and prepared, is the one that it changes most."""
-    planned = plan(systems, _preparation({**steps, **answer}))[0]
+    planned = plan(systems, _preparation({**steps, **answer})).jobs
     jobs = [job for job in planned if isinstance(job, Job)]
-    cache = Cache(None, 0)
+    cache = NO_CACHE
     jobs.sort(key=lambda job: -(job.system.rate or 0))
     if "angles" in answer:
         jobs.sort(key=lambda job: not _asks(replace(job, settings=_preparation(steps)), cache))
-    return [_prepared(job, cache) for job in jobs[:1]] + [job.system for job in jobs[1:]]
+    return [job.prepared(cache) for job in jobs[:1]] + [job.system for job in jobs[1:]]
 
 
 def _asks(job: Job, cache: Cache) -> bool:
@@ -68,11 +68,6 @@ def _asks(job: Job, cache: Cache) -> bool:
 
 def _preparation(steps: Mapping[str, Any]) -> Settings:
     return resolve("power-spectrum", steps)[0]  # a method with no window
-
-
-def _prepared(job: Job, cache: Cache) -> System:
-    trials, system = [trial.T for trial in job.signal(cache).trials if trial.size], job.system
-    return System(trials, job.rate, system.name, system.group, channels=job.channel_names)
 
 
 class Inspection:

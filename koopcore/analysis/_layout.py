@@ -8,7 +8,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 from koopcore._runtime._resources import one_blas_thread
-from koopcore._types import Floats, Ints
+from koopcore.typing import Floats, Ints
 
 _SMACOF_WORK = 2e7  # pairs × iterations; keeps a map of 1,500 systems to about a second
 _OPTIMAL_ORDER_UP_TO = 400

@@ -6,7 +6,7 @@ import numpy as np
 
 from koopcore._distance import Atoms, transport_plan
 from koopcore._spectrum import Spectrum
-from koopcore._types import Floats, Ints
+from koopcore.typing import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from koopcore._types import Floats
+from koopcore.typing import Floats
 
 Labels = Sequence[str | None]
 

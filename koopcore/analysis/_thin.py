@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._types import Floats, Ints
+from koopcore.typing import Floats, Ints
 
 
 def keep_peaks(values: NDArray[np.floating], most: int = 2000) -> Ints:

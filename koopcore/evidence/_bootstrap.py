@@ -14,12 +14,12 @@ from koopcore._errors import DataError
 from koopcore._methods import DEFAULT_METHOD, METHODS
 from koopcore._settings import Setting
 from koopcore._system import System
-from koopcore._types import Floats, Ints, Progress, Settings
-from koopcore.analysis._finding import Finding
+from koopcore.analysis import Finding
 from koopcore.evidence import _words as words
 from koopcore.evidence._groups import SHUFFLING
 from koopcore.evidence._halves import by_condition, with_trials
 from koopcore.evidence._refit import Refit
+from koopcore.typing import Floats, Ints, Progress, Settings
 
 RESAMPLES = Setting(
     "resamples", "Resamples", int, 200, "Each fits both systems again.", low=40, high=100_000
@@ -100,7 +100,7 @@ def interval_of(refit: Refit, row: int, column: int, resamples: int, seed: int) 
         _Pieces.of(refit.prepared(i), refit.comparison.settings) for i in (row, column)
     )
     paired = refit.method.must_match is not None
-    if paired and first.system._lengths != second.system._lengths:
+    if paired and first.system.lengths != second.system.lengths:
         raise DataError(
             f"{refit.method.title} compares sample with sample, so both systems must be resampled "
             "alike, but their lengths differ. Cut them to one length, or use a spectral method."
@@ -176,5 +176,5 @@ def _frame(system: System, settings: Settings) -> tuple[int, int]:
     if METHODS[settings["method"]].spectral:
         embedding = Embedding.from_settings(settings)
         return embedding.span + embedding.hop, embedding.hop
-    span = min(settings.get("segment", 1), max(system._lengths))
+    span = min(settings.get("segment", 1), max(system.lengths))
     return span, -(-span // 2)

@@ -10,7 +10,7 @@ import numpy as np
 from koopcore._compare import gather
 from koopcore._mend import unpadded
 from koopcore._system import System
-from koopcore.analysis._finding import Cell, Finding
+from koopcore.analysis import Cell, Finding
 from koopcore.evidence import _words as words
 from koopcore.evidence._design import Design
 from koopcore.evidence._matching import goes_with
@@ -34,7 +34,7 @@ def _recordings_of_subject(systems: Sequence[System]) -> list[int]:
 
 PROPERTIES = {
     "trial length": _Property(
-        lambda systems: [len(s._samples) / len(s._lengths) for s in systems],
+        lambda systems: [len(s.samples) / len(s.lengths) for s in systems],
         f"Shorter recordings give noisier spectra. {_MATCHED}",
     ),
     "channel count": _Property(
@@ -42,7 +42,7 @@ PROPERTIES = {
         f"More channels can reveal more modes. {_MATCHED}",
     ),
     "trial count": _Property(
-        lambda systems: [len(s._lengths) for s in systems],
+        lambda systems: [len(s.lengths) for s in systems],
         f"Fewer trials give noisier spectra. {_MATCHED}",
     ),
     "sampling rate": _Property(

@@ -13,7 +13,7 @@ import numpy as np
 from koopcore._errors import DataError
 from koopcore._labels import one_spelling
 from koopcore._runtime._resources import CHUNK
-from koopcore._types import Ints
+from koopcore.typing import Ints
 
 ALWAYS_EXACT = 5000
 """This many relabellings are all tried, however few random ones were asked for."""

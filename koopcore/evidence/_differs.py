@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from koopcore._compare import Comparison
+from koopcore._comparison import Comparison
 from koopcore._errors import DataError, SettingsError, listed
 from koopcore._spectrum import Spectrum
-from koopcore._types import Complexes, Floats, Ints, Progress
-from koopcore.analysis._finding import Finding
-from koopcore.evidence import _plane as plane
-from koopcore.evidence import _words as words
+from koopcore.analysis import Finding
+from koopcore.evidence import _plane as plane, _words as words
 from koopcore.evidence._design import Design
 from koopcore.evidence._groups import INDEPENDENT, check_shuffling
 from koopcore.evidence._matching import Fair
 from koopcore.evidence._peaks import Peaks
 from koopcore.evidence._words import ALPHA, p_text, percent, too_few
+from koopcore.typing import Complexes, Floats, Ints, Progress
 
 _MOST_MODES = 6
 _LEAST_SCORE = 0.03  # relative to the first mode's

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._compare import Comparison
+from koopcore._comparison import Comparison
 from koopcore._errors import DataError, KoopscopeError, listed
 from koopcore._methods import DEFAULT_METHOD
 from koopcore._system import System
-from koopcore._types import Floats, Progress
-from koopcore.analysis._finding import Finding
+from koopcore.analysis import Finding
 from koopcore.evidence import _words as words
 from koopcore.evidence._halves import by_condition, halves
 from koopcore.evidence._refit import Refit
+from koopcore.typing import Floats, Progress
 
 _LEAST_FLOOR = 1e-7  # below this a distance is round-off
 _FEW_TRIALS = 4

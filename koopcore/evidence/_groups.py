@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._compare import Comparison
+from koopcore._comparison import Comparison
 from koopcore._errors import DataError, listed
 from koopcore._settings import Setting, table
-from koopcore._types import Floats, Progress
-from koopcore.analysis._finding import Cell, Finding
-from koopcore.evidence import _permanova as permanova
-from koopcore.evidence import _words as words
+from koopcore.analysis import Cell, Finding
+from koopcore.evidence import _permanova as permanova, _words as words
 from koopcore.evidence._design import Design
 from koopcore.evidence._matching import Fair
 from koopcore.evidence._words import ALPHA, p_text, percent, too_few
+from koopcore.typing import Floats, Progress
 
 MOST_CONTRASTED = 20
 """Groups. More have too many pairs to read."""

@@ -9,7 +9,7 @@ from koopcore._mend import unpadded
 from koopcore._methods import DEFAULT_METHOD, defaults
 from koopcore._prepare import AS_MENDED, check_values, prepare
 from koopcore._system import System
-from koopcore._types import Settings
+from koopcore.typing import Settings
 
 
 def mended(system: System, settings: Settings) -> System:
@@ -59,7 +59,7 @@ def halves(system: System) -> tuple[System, System]:
 def by_condition(system: System) -> dict[str, list[int]]:
     """The positions of each condition's trials."""
     members: dict[str, list[int]] = {}
-    for index, condition in enumerate(system.conditions or [""] * len(system._lengths)):
+    for index, condition in enumerate(system.conditions or [""] * len(system.lengths)):
         members.setdefault(condition, []).append(index)
     return members
 

@@ -10,16 +10,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import fft
 
-from koopcore._compare import Comparison, Run
+from koopcore._compare import compare
+from koopcore._comparison import Comparison
 from koopcore._errors import DataError, KoopscopeError, listed
 from koopcore._mend import unpadded
 from koopcore._prepare import AS_MENDED, SAME_RATE
-from koopcore._runtime._cache import default_cache
 from koopcore._system import System
-from koopcore._types import Floats, Ints, Progress, Settings
 from koopcore.evidence import _permanova as permanova
 from koopcore.evidence._design import Design
 from koopcore.evidence._halves import by_condition, mended, with_trials
+from koopcore.typing import Floats, Ints, Progress, Settings
 
 _TOLERANCES = {
     "trial length": 0.1,
@@ -49,9 +49,9 @@ class Fair:
 
     @classmethod
     def of(cls, comparison: Comparison, design: Design, progress: Progress | None = None) -> "Fair":
-        if len(comparison._systems) != len(comparison.distances):
+        if len(comparison.systems) != len(comparison.distances):
             return cls(comparison, design)
-        systems = [comparison._systems[row] for row in design.rows]
+        systems = [comparison.systems[row] for row in design.rows]
         kept, notes = distinct(systems, design.groups.tolist())
         design = design.keep(kept)
         if len(level := _level_subjects(design)) < len(kept):
@@ -70,8 +70,7 @@ class Fair:
         method, found, failures = settings.pop("method"), [], []
         for version in versions:
             try:
-                run = Run(default_cache(), progress=progress)
-                found.append(run.compare(version, method, settings))
+                found.append(compare(version, method, progress=progress, **settings))
             except KoopscopeError as error:
                 failures.append(error)
         if not found:
@@ -108,10 +107,10 @@ def distinct(systems: Sequence[System], groups: Sequence[object]) -> tuple[Ints,
     systems = list(map(unpadded, systems))
     alike: dict[object, list[int]] = {}
     for index, (system, group) in enumerate(zip(systems, groups, strict=True)):
-        alike.setdefault((group, system._samples.shape), []).append(index)
+        alike.setdefault((group, system.samples.shape), []).append(index)
     copies = {}
     for members in alike.values():
-        arrays = [systems[index]._samples for index in members]
+        arrays = [systems[index].samples for index in members]
         steps, channels = (max(1, size // _PROBES) for size in arrays[0].shape)
         probes = np.array([_pattern(array[::steps, ::channels]) for array in arrays])
         gaps = np.square(probes).sum(axis=1, keepdims=True) - probes @ probes.T
@@ -128,9 +127,9 @@ def distinct(systems: Sequence[System], groups: Sequence[object]) -> tuple[Ints,
 def groups_less_copies(comparison: Comparison) -> list[str | None]:
     """Each system's group, and None for a copy, which would only find its original."""
     groups = list(comparison.groups)
-    if len(comparison._systems) != len(groups):
+    if len(comparison.systems) != len(groups):
         return groups
-    kept = set(distinct(comparison._systems, groups)[0].tolist())
+    kept = set(distinct(comparison.systems, groups)[0].tolist())
     return [group if row in kept else None for row, group in enumerate(groups)]
 
 
@@ -219,13 +218,13 @@ def _cut(systems: list[System], design: Design) -> tuple[list[System], list[str]
             lowered[own] = np.min(ends, axis=0)
         return lowered
 
-    lengths = [np.mean(system._lengths) / (system.rate or 1.0) for system in systems]
+    lengths = [np.mean(system.lengths) / (system.rate or 1.0) for system in systems]
     if not all(system.rate for system in systems):
-        lengths = [np.mean(system._lengths) for system in systems]
+        lengths = [np.mean(system.lengths) for system in systems]
     shares = level("trial length", lengths) / lengths
     pieces = [_pieces(system, share) for system, share in zip(systems, shares, strict=True)]
     counts = level("trial count", list(map(len, pieces)))
-    if len(names) == 2 and len({len(system._lengths) for system in systems}) == 1:
+    if len(names) == 2 and len({len(system.lengths) for system in systems}) == 1:
         names.pop()  # the counts differ only because long trials give several pieces
     widths = level("channel count", [len(system.channels) for system in systems])
     if not names:
@@ -246,6 +245,6 @@ def _pieces(system: System, share: float) -> list[tuple[int, slice]]:
     pieces = []
     for members in by_condition(system).values():
         for turn, trial in enumerate(members):
-            size = max(1, round(share * system._lengths[trial]))
-            pieces += [(k, turn, trial, size) for k in range(system._lengths[trial] // size)]
+            size = max(1, round(share * system.lengths[trial]))
+            pieces += [(k, turn, trial, size) for k in range(system.lengths[trial] // size)]
     return [(trial, slice(k * size, (k + 1) * size)) for k, _, trial, size in sorted(pieces)]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from koopcore._types import Floats, Ints
+from koopcore.typing import Floats, Ints
 
 _STEPS = 2000
 _FINEST = 1 / 300  # of the frequency below which nearly all weight lies

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from koopcore._errors import DataError
 from koopcore._runtime._resources import require_memory
-from koopcore._types import Floats, Ints
 from koopcore.evidence._design import Design
+from koopcore.typing import Floats, Ints
 
 _TIE = 1e-10  # between statistics that lie from 0 to 1
 _FEW_GROUPS = 12  # up to here a dense product for each group beats a sparse one for each labelling

@@ -7,7 +7,7 @@ import numpy as np
 
 from koopcore._distance import Atoms, transport_plan
 from koopcore._runtime._resources import CHUNK
-from koopcore._types import Complexes, Floats
+from koopcore.typing import Complexes, Floats
 
 _RADII = 0.5 ** np.arange(1, 8)  # of a patch, relative to the spread of all eigenvalues
 _PATCHES = 150  # of each radius

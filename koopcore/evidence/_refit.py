@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from koopcore._compare import Comparison, Run
+from koopcore._compare import compare, gather
+from koopcore._comparison import Comparison
+from koopcore._job import Job
 from koopcore._methods import METHODS, Method
 from koopcore._plan import plan
 from koopcore._prepare import AS_PREPARED
-from koopcore._runtime._cache import Cache, default_cache
+from koopcore._runtime._cache import NO_CACHE
 from koopcore._settings import SETTINGS
-from koopcore._stages import Job
 from koopcore._system import System, as_system
-from koopcore._types import Floats, Progress
+from koopcore.typing import Floats, Progress
 
-NO_CACHE = Cache(None, 0)
 """Altered copies are seen once, and would push the user's own results out of the cache."""
 
 
@@ -39,9 +39,8 @@ class Refit:
         settings: Mapping[str, Any],
         progress: Progress | None = None,
     ) -> "Refit":
-        run = Run(default_cache(), progress=progress)
-        given = list(run.gather(systems).values())
-        return cls(given, run.compare(given, method, settings), progress)
+        given = gather(systems)
+        return cls(given, compare(given, method, progress=progress, **settings), progress)
 
     @property
     def method(self) -> Method:
@@ -54,29 +53,27 @@ class Refit:
         """Without a rate, so that it is never resampled again."""
         job = self._jobs[self.comparison.indices[row]]
         assert isinstance(job, Job), "it is in the comparison"
-        trials, labels = job.signal(NO_CACHE).trials, job.system.conditions
-        kept = [index for index, trial in enumerate(trials) if trial.size]
-        conditions = [labels[index] for index in kept] if labels else None
-        name = self.comparison.names[row]
-        return System([trials[index].T for index in kept], name=name, conditions=conditions)
+        return job.prepared(NO_CACHE).replace(rate=None, name=self.comparison.names[row])
 
     def among(self, copies: Sequence[System]) -> Floats:
         """The distances among copies of prepared systems."""
-        return self._compare(Run(NO_CACHE, progress=self.progress), copies)
+        return self._compare(copies, self.progress)
 
     def between(self, first: System, second: System) -> float:
-        return float(self._compare(Run(NO_CACHE), [first, second])[0, 1])
+        return float(self._compare([first, second], None)[0, 1])
 
     def report(self, stage: str, done: int, total: int) -> None:
         if self.progress:
             self.progress(stage, done, total)
 
-    def _compare(self, run: Run, copies: Sequence[System]) -> Floats:
+    def _compare(self, copies: Sequence[System], progress: Progress | None) -> Floats:
         settings = dict(self.comparison.settings)
         method = settings.pop("method")
         later = {n: value for n, value in settings.items() if SETTINGS[n].stage != "prepare"}
-        return run.compare(copies, method, later | AS_PREPARED).distances
+        return compare(
+            copies, method, progress=progress, cache=False, **later | AS_PREPARED
+        ).distances
 
     @cached_property
     def _jobs(self) -> Sequence[object]:
-        return plan(self.given, self.comparison.settings)[0]
+        return plan(self.given, self.comparison.settings).jobs

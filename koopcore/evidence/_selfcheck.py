@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from koopcore._compare import Run
+from koopcore._compare import compare
 from koopcore._embed import Embedding
 from koopcore._methods import DEFAULT_METHOD, METHODS, resolve
 from koopcore._prepare import AS_MENDED
-from koopcore._system import System, as_system
-from koopcore._types import Floats, Settings
-from koopcore.analysis._finding import Finding
+from koopcore._system import as_system
+from koopcore.analysis import Finding
 from koopcore.evidence import _words as words
 from koopcore.evidence._halves import mended
-from koopcore.evidence._refit import NO_CACHE
+from koopcore.typing import Floats, Settings
 
 TOLERANCE = 1e-5
 _SCALE = 1000.0
@@ -98,13 +97,8 @@ def self_check(system: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Se
     }
     # Other channel names keep `compare` from recognising the copy and writing 0 unseen.
     channels = [f"{channel} (copy)" for channel in original.channels]
-    copies = [
-        System(
-            data, original.rate, original.name, channels=channels, conditions=original.conditions
-        )
-        for data in versions.values()
-    ]
-    result = Run(NO_CACHE).compare([original], method, settings | AS_MENDED, against=copies)
+    copies = [original.with_trials(data, channels=channels) for data in versions.values()]
+    result = compare([original], method, against=copies, cache=False, **settings | AS_MENDED)
     excuses = {"rotated": _why_rotation_matters(result.settings, len(channels))}
     checks = (
         Check(name, distance, distance <= TOLERANCE, excuses.get(name))

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from koopcore._compare import Comparison
+from koopcore._comparison import Comparison
 from koopcore._errors import DataError
 from koopcore._system import System
-from koopcore.analysis._finding import Finding
+from koopcore.analysis import Finding
 from koopcore.evidence._confounds import confounds
 from koopcore.evidence._groups import GroupTest, group_test
 from koopcore.evidence._words import GROUP_TEST

@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from koopcore._compare import Comparison
+from koopcore._comparison import Comparison
 from koopcore._embed import Embedding
 from koopcore._errors import DataError
 from koopcore._mend import unpadded
 from koopcore._methods import DEFAULT_METHOD, METHODS
 from koopcore._prepare import check_values
 from koopcore._system import System, as_system
-from koopcore._types import Floats, Progress
-from koopcore.analysis._finding import Cell, Finding
+from koopcore.analysis import Cell, Finding
 from koopcore.evidence import _words as words
 from koopcore.evidence._design import Design
 from koopcore.evidence._groups import INDEPENDENT, SHUFFLING, GroupTest, run
@@ -25,6 +24,7 @@ from koopcore.evidence._halves import with_trials
 from koopcore.evidence._matching import Fair
 from koopcore.evidence._refit import Refit
 from koopcore.evidence._words import ALPHA, percent
+from koopcore.typing import Floats, Progress
 
 _SMALL_CHANGE = 0.2  # of a typical distance
 
@@ -158,7 +158,7 @@ def surrogates_of(refit: Refit, seed: int, independent: bool) -> Surrogates:
         if len(design.names) < len(design.groups):
             fair, after = Fair.of(comparison, design, refit.progress), distances
             if fair.matched:
-                matched = Refit(fair.comparison._systems, fair.comparison, refit.progress)
+                matched = Refit(fair.comparison.systems, fair.comparison, refit.progress)
                 after = _among_surrogates(matched, rng)
             test = partial(run, design=fair.design, permutations=999, seed=0, notes=fair.notes)
             tests = test(fair.comparison.distances), test(after)

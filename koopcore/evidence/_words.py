@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from koopcore.analysis._finding import Cell
+from koopcore.analysis import Cell
 from koopcore.evidence._design import Design
 
 ALPHA = 0.05

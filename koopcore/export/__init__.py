@@ -1,5 +1,5 @@
 """Takes an analysis out: as a project file, tables, figures, a report and a script."""
 
-from koopcore.export._project import Project, open_project
+import lazy_loader
 
-__all__ = ["Project", "open_project"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

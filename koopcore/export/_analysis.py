@@ -7,12 +7,10 @@ from functools import cached_property
 from importlib import metadata
 from typing import Any
 
-from koopcore._compare import Comparison
+from koopcore._comparison import Comparison
 from koopcore._system import System
-from koopcore.analysis._finding import Finding
-from koopcore.analysis._layout import Layout, mds
-from koopcore.analysis._palette import Palette
-from koopcore.tuning._tuned import Tuned
+from koopcore.analysis import Finding, Layout, Palette, mds
+from koopcore.tuning import Tuned
 
 
 @dataclass(frozen=True, eq=False)

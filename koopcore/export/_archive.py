@@ -36,12 +36,12 @@ def write_archive(
     """Each system comes with whether it is in use."""
     entries: list[dict[str, Any]] = [
         {name: getattr(system, name) for name in _LABELS}
-        | {"use": use, "trials": system._lengths, "file": f"systems/{number:06}.npy"}
+        | {"use": use, "trials": system.lengths, "file": f"systems/{number:06}.npy"}
         | {"sha256": data_hash(system)}
         for number, (system, use) in enumerate(systems, 1)
     ]
     index = {"format": _FORMAT, "version": VERSION, **fields, "systems": entries}
-    small = sum(system._samples.nbytes for system, _ in systems) <= _COMPRESS_UP_TO
+    small = sum(system.samples.nbytes for system, _ in systems) <= _COMPRESS_UP_TO
     with zipfile.ZipFile(file, "w") as archive:
         text = json.dumps(index, indent=1, allow_nan=False)
         archive.writestr(_member(_INDEX, compress=True), text)
@@ -88,7 +88,7 @@ def _member(name: str, compress: bool) -> zipfile.ZipInfo:
 
 
 def _stored(system: System) -> NDArray[Any]:
-    return np.ascontiguousarray(system._samples, system._samples.dtype.newbyteorder("<"))
+    return np.ascontiguousarray(system.samples, system.samples.dtype.newbyteorder("<"))
 
 
 def _read_index(archive: zipfile.ZipFile) -> dict[str, Any]:

@@ -7,9 +7,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from koopcore._spectrum import Spectrum, decay_name
-from koopcore.analysis._layout import branches, leaf_order, tree
-from koopcore.analysis._palette import GREY, NO_GROUP, SYMBOLS, shorten
-from koopcore.analysis._scores import within_and_between
+from koopcore.analysis import (
+    GREY,
+    NO_GROUP,
+    SYMBOLS,
+    branches,
+    leaf_order,
+    shorten,
+    tree,
+    within_and_between,
+)
 from koopcore.export._analysis import Analysis
 
 if TYPE_CHECKING:

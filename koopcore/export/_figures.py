@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from koopcore.analysis._scores import silhouettes
+from koopcore.analysis import silhouettes
 from koopcore.export import _drawing as drawing
 from koopcore.export._analysis import Analysis
 

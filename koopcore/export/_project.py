@@ -15,17 +15,17 @@ from typing import IO, Any
 
 import numpy as np
 
-from koopcore._compare import Comparison, compare
+from koopcore._compare import compare
+from koopcore._comparison import Comparison
 from koopcore._errors import DataError, KoopscopeError, ReadError
-from koopcore._methods import DEFAULT_METHOD, defaults, resolve
-from koopcore._plan import settle
+from koopcore._methods import DEFAULT_METHOD, defaults
+from koopcore._plan import plan
 from koopcore._prepare import AS_MENDED
-from koopcore._runtime._cache import Cache
+from koopcore._runtime._cache import NO_CACHE
 from koopcore._runtime._writing import Content, require_writable, write_files
 from koopcore._settings import SETTINGS, check_all, unknown
-from koopcore._stages import Job
 from koopcore._system import System, as_system, unique_names
-from koopcore.analysis._finding import Finding
+from koopcore.analysis import Finding, prepared_system
 from koopcore.export import _figures, _report, _script, _tables
 from koopcore.export._analysis import Analysis, versions
 from koopcore.export._archive import (
@@ -91,7 +91,7 @@ class Project:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all about the compared systems that a distance can depend on."""
-        parts = [(data_hash(s), s._lengths, s.rate, s.conditions) for s in self.systems]
+        parts = [(data_hash(s), s.lengths, s.rate, s.conditions) for s in self.systems]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
     def compare(self) -> Comparison:
@@ -242,9 +242,8 @@ def _systems(given: Any) -> list[System]:
 
 def _applied(systems: Sequence[System], settings: Mapping[str, Any]) -> dict[str, Any]:
     """Every setting that applies. Work can be saved even while its settings contradict."""
-    given = dict(settings)
     try:
-        return settle(systems, given.pop("method"), given)[0] if systems else {}
+        return plan(systems, settings).settings if systems else {}
     except KoopscopeError:
         return {}
 
@@ -255,10 +254,8 @@ def _unmended(systems: Sequence[System], applied: Mapping[str, Any]) -> dict[str
         return {}
 
     def prepared(system: System, steps: Mapping[str, str]) -> Any:
-        job = Job.at_rate(system, resolve("power-spectrum", steps)[0], None)
         with suppress(KoopscopeError):
-            job.check(at_once=1)
-            return job.signal(Cache(None, 0)).values
+            return prepared_system(system, steps, NO_CACHE).samples
         return None
 
     same = all(np.array_equal(prepared(own, {}), prepared(own, AS_MENDED)) for own in systems)

@@ -8,16 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from koopcore.analysis._finding import Cell, Finding
-from koopcore.analysis._scores import nearest_neighbours, silhouettes
-from koopcore.evidence._matching import groups_less_copies
-from koopcore.evidence._summary import quick_findings
-from koopcore.evidence._words import GROUP_TEST
+from koopcore.analysis import Cell, Finding, nearest_neighbours, silhouettes
+from koopcore.evidence import GROUP_TEST, groups_less_copies, quick_findings
 from koopcore.export._analysis import Analysis, versions
 from koopcore.export._archive import data_hash
 from koopcore.export._figures import PICTURES, pictures, render
-from koopcore.export._wording import methods_paragraph, references
-from koopcore.tuning._record import bearing_on
+from koopcore.export._wording import methods_paragraph
+from koopcore.tuning import bearing_on
 
 
 def report(analysis: Analysis) -> bytes:
@@ -40,7 +37,9 @@ def report(analysis: Analysis) -> bytes:
         findings=findings,
         warnings=analysis.notices,
         methods=methods,
-        references=references(methods, (work for f in findings for work in f.references)),
+        references=sorted(
+            set(analysis.comparison.references).union(*(f.references for f in findings))
+        ),
         settings=result.settings,
         versions=versions(),
         notes=analysis.notes,
@@ -93,8 +92,8 @@ def _data_table(analysis: Analysis) -> dict[str, list[Any]]:
         "System": [system.name for system in systems],
         "Group": [system.group for system in systems],
         "Subject": [system.subject for system in systems],
-        "Trials": [len(system._lengths) for system in systems],
-        "Steps in all": [sum(system._lengths) for system in systems],
+        "Trials": [len(system.lengths) for system in systems],
+        "Steps in all": [sum(system.lengths) for system in systems],
         "Channels": [len(system.channels) for system in systems],
         "Rate (Hz)": [system.rate and f"{system.rate:.9g}" for system in systems],
         "Compared": ["yes" if index in compared else "no" for index in range(len(systems))],

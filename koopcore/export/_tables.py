@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from koopcore.analysis._layout import mds
+from koopcore.analysis import mds
 from koopcore.export._analysis import Analysis
-from koopcore.io._export import _csv, distances_csv, encoded, spectra_csv
+from koopcore.io import csv_text, distances_csv, encoded, spectra_csv
 
 _OF_MODES = ("eigenvalues", "frequencies", "decay_rates", "residuals", "weights", "background")
 
@@ -24,7 +24,7 @@ def _coordinates_csv(analysis: Analysis) -> bytes:
     points = np.c_[analysis.layout.coordinates, mds(result.distances, 3).coordinates].tolist()
     rows = zip(result.names, result.groups, result.subjects, points, strict=True)
     header = ("system", "group", "subject", "x", "y", "x_3d", "y_3d", "z_3d")
-    return encoded(_csv(header, ([*labels, *point] for *labels, point in rows)))
+    return encoded(csv_text(header, ([*labels, *point] for *labels, point in rows)))
 
 
 def _coordinates_npz(analysis: Analysis) -> bytes:

@@ -1,5 +1,5 @@
 """Reads recordings from files and folders."""
 
-from koopcore.io._load import ReadWarning, load
+import lazy_loader
 
-__all__ = ["ReadWarning", "load"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import Choice, ReadError
-from koopcore._types import Floats, Ints
 from koopcore.io._filling import continuity, skips
+from koopcore.typing import Floats, Ints
 
 _Mask = NDArray[np.bool_]
 

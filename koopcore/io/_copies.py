@@ -9,8 +9,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from koopcore._system import System
-from koopcore._types import Floats
 from koopcore.io._reading import Reading
+from koopcore.typing import Floats
 
 _PROBED = 2048
 _MARK = re.compile(r"^copy of |([\W_]+(copy|export(ed)?|backup)( \d+)?| ?\(\d+\))+$")
@@ -52,7 +52,7 @@ def _copies(readings: Sequence[Reading], places: list[_Place]) -> Iterator[tuple
     """Each system that repeats an earlier one in another file, with that one."""
     alike: dict[object, list[_Place]] = {}
     for i, j in places:
-        alike.setdefault(readings[i].systems[j]._samples.shape, []).append((i, j))
+        alike.setdefault(readings[i].systems[j].samples.shape, []).append((i, j))
     for own in (own for own in alike.values() if len({i for i, _ in own}) > 1):
         probes = np.array([_probe(readings[i].systems[j]) for i, j in own])
         sketches = probes @ np.random.default_rng(0).normal(size=(probes.shape[1], 6))
@@ -70,7 +70,7 @@ def _copies(readings: Sequence[Reading], places: list[_Place]) -> Iterator[tuple
 
 
 def _probe(system: System) -> Floats:
-    samples = system._samples
+    samples = system.samples
     places = np.linspace(0, samples.size - 1, min(samples.size, _PROBED)).astype(np.intp)
     return np.nan_to_num(samples.flat[places].astype(np.float64)).clip(-1e100, 1e100)
 

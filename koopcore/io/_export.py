@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._compare import Comparison
+from koopcore._comparison import Comparison
 
 RESULT_FILES = ("distances.csv", "spectra.csv", "settings.json", "warnings.txt")
 _SPECTRA_HEADER = (
@@ -28,12 +28,14 @@ _FORMULA = re.compile(
 
 def distances_csv(comparison: Comparison) -> str:
     rows = zip(comparison.names, comparison.distances, strict=True)
-    return _csv(("system", *comparison.column_names), ([name, *row.tolist()] for name, row in rows))
+    return csv_text(
+        ("system", *comparison.column_names), ([name, *row.tolist()] for name, row in rows)
+    )
 
 
 def spectra_csv(comparison: Comparison) -> str:
     """A row for each mode that enters the distance; no rows for a method that fits none."""
-    return _csv(_SPECTRA_HEADER, _mode_rows(comparison))
+    return csv_text(_SPECTRA_HEADER, _mode_rows(comparison))
 
 
 def comparison_files(comparison: Comparison) -> dict[str, bytes]:
@@ -71,7 +73,7 @@ def _mode_rows(comparison: Comparison) -> Iterator[list[Any]]:
             ]
 
 
-def _csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     text = io.StringIO()
     plain, quoted = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     for row in itertools.chain([header], rows):

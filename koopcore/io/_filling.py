@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from koopcore._types import Floats, Ints
+from koopcore.typing import Floats, Ints
 
 # SciPy is slow to import, so the functions that need it import it.
 

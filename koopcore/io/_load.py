@@ -11,7 +11,6 @@ from typing import Any
 from koopcore._errors import KoopscopeError, ReadError, listed
 from koopcore._settings import check_all
 from koopcore._system import System
-from koopcore._types import Settings
 from koopcore.io._apart import run_apart
 from koopcore.io._corrections import CORRECTIONS
 from koopcore.io._files._recognise import (
@@ -38,6 +37,7 @@ from koopcore.io._reading import Reading, Source
 from koopcore.io._shaping import all_one, reshaped
 from koopcore.io._sources import expand, expand_all, find_sources, gather_sources, unzipped
 from koopcore.io._together import settled
+from koopcore.typing import Settings
 
 __all__ = [
     "ReadWarning",

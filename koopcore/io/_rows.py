@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import listed
-from koopcore._types import Floats, Ints
 from koopcore.io._filling import runs
 from koopcore.io._reading import Reading
+from koopcore.typing import Floats, Ints
 
 _NINES = re.compile(r"-999+(\.9+)?|-999\.25")
 _MARKS = re.compile(  # those of loggers, 16-bit converters, netCDF, climate models and SCPI

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from koopcore._errors import Choice, DataError, KoopscopeError, listed
 from koopcore._system import System
-from koopcore._types import Settings
 from koopcore.io._filling import LONGEST_FILL, filled, runs
 from koopcore.io._reading import Reading, Stretch
+from koopcore.typing import Settings
 
 MOST_SYSTEMS = 20_000
 """That one file may be cut and split into."""
@@ -53,7 +53,7 @@ def reshaped(reading: Reading, corrections: Settings, one_subject: bool = False)
             origins = {part.name: (recording, title) for recording, title, part in sets}
         systems = _mended(systems, corrections.get("missing", "auto"), result)
         result.stretches = [
-            Stretch(*origins.get(s.name, (s.name, None)), s, 0, len(s._samples)) for s in systems
+            Stretch(*origins.get(s.name, (s.name, None)), s, 0, len(s.samples)) for s in systems
         ]
         if length := corrections.get("cut"):
             systems, result.stretches = _cut(result.stretches, length, result)
@@ -177,7 +177,7 @@ def _prefix(name: str) -> str:
 
 
 def _mended(systems: list[System], how: str, reading: Reading) -> list[System]:
-    flawed = [s for s in systems if not np.isfinite([s._samples.min(), s._samples.max()]).all()]
+    flawed = [s for s in systems if not np.isfinite([s.samples.min(), s.samples.max()]).all()]
     if not flawed:
         return systems
     found = _where_missing(flawed, named=len(systems) > 1)
@@ -202,7 +202,7 @@ def _has_holes(trial: _Trial) -> bool:
 
 
 def _where_missing(flawed: Sequence[System], named: bool) -> str:
-    count = sum(int(np.sum(~np.isfinite(system._samples))) for system in flawed)
+    count = sum(int(np.sum(~np.isfinite(system.samples))) for system in flawed)
     system = flawed[0]
     number, bad = next(
         (number, bad)
@@ -217,7 +217,7 @@ def _where_missing(flawed: Sequence[System], named: bool) -> str:
 
 
 def _mend(system: System, how: str, reading: Reading) -> System | None:
-    present = np.isfinite(system._samples)
+    present = np.isfinite(system.samples)
     usable = present.all(axis=0) if how == "drop-channels" else present.any(axis=0)
     if not usable.any():
         return None
@@ -291,7 +291,7 @@ def _cut(
     stretches: list[Stretch] = []
     for whole in wholes:
         system = whole.of
-        longest, unit = max(system._lengths), "s" if system.rate else "samples"
+        longest, unit = max(system.lengths), "s" if system.rate else "samples"
         steps = round(min(length * (system.rate or 1.0), longest + 1))
         if steps < 2:
             raise DataError(f"A cut of {length:g} {unit} is under two samples. Make it longer.")
@@ -303,9 +303,9 @@ def _cut(
             result.append(system)
             stretches.append(whole)
             continue
-        count = sum(own // steps for own in system._lengths)
+        count = sum(own // steps for own in system.lengths)
         _require_few(len(result) + count)
-        trials = itertools.pairwise(itertools.accumulate(system._lengths, initial=0))
+        trials = itertools.pairwise(itertools.accumulate(system.lengths, initial=0))
         starts = (
             (number, start)
             for number, (first, end) in enumerate(trials)
@@ -313,10 +313,10 @@ def _cut(
         )
         for index, (number, start) in enumerate(starts, 1):
             name = f"{system.name} part {index:0{len(str(count))}}"
-            piece = [(number, system._samples[start : start + steps])]
+            piece = [(number, system.samples[start : start + steps])]
             result.append(_rebuilt(system, piece, name=name, subject=system.subject or system.name))
             stretches.append(replace(whole, start=start, stop=start + steps))
-        rest = sum(system._lengths) - count * steps
+        rest = sum(system.lengths) - count * steps
         reading.notes.append(
             f"Cut into {count:,} segments of {steps:,} steps"
             + (f"; {rest:,} steps that fill no segment were left out." if rest else ".")

@@ -16,12 +16,12 @@ from koopcore.io._reading import Source, common_depth, natural_order
 
 
 def find_sources(path: str | os.PathLike[str]) -> list[Source]:
-    return expand_all(_files(path))
+    return expand_all(files_in(path))
 
 
 def gather_sources(paths: Sequence[str]) -> list[Source]:
     """The files at several paths. If those lie in different folders, each folder is a group."""
-    found = [(Path(path).expanduser().resolve(), _files(path)) for path in paths]
+    found = [(Path(path).expanduser().resolve(), files_in(path)) for path in paths]
     folders = [place if place.is_dir() else place.parent for place, _ in found]
     if len(set(folders)) < 2:
         return expand_all(source for _, sources in found for source in sources)
@@ -117,7 +117,7 @@ def _is_zip(source: Source) -> bool:
     return true_suffix(source) == ".zip"
 
 
-def _files(path: str | os.PathLike[str]) -> list[Source]:
+def files_in(path: str | os.PathLike[str]) -> list[Source]:
     if not isinstance(path, str | os.PathLike):
         raise ReadError(f"load takes the path of a file or folder, not a {type(path).__name__}.")
     root = Path(path).expanduser()

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import Choice, ReadError, listed
-from koopcore._types import Floats, Settings
 from koopcore.io._clock import Clock, counter_clock, find_clock
 from koopcore.io._filling import LONGEST_FILL, filled, resampled
 from koopcore.io._limits import check_array
 from koopcore.io._reading import Reading
 from koopcore.io._rows import in_time_order, repeated
 from koopcore.io._time_units import SECONDS, plausible_units, which_unit
+from koopcore.typing import Floats, Settings
 
 TAKEN_AS_TIME = (
     'Column {} rises evenly, and was taken as time. If it is a signal, set time_column to "none".'

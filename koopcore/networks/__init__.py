@@ -1,8 +1,8 @@
 """Hidden states of PyTorch networks as systems. Needs the `networks` extra."""
 
-from koopcore.networks._extra import require
+from koopcore._runtime._extras import require_extra
 
-require("torch")
+require_extra("torch")
 
 from koopcore.networks._record import record  # noqa: E402
 

@@ -1,7 +1,5 @@
 """Systems whose dynamics are known."""
 
-from koopcore.simulate._catalogue import systems
-from koopcore.simulate._linear import linear
-from koopcore.simulate._lorenz import lorenz, lorenz_regimes
+import lazy_loader
 
-__all__ = ["linear", "lorenz", "lorenz_regimes", "systems"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,13 +9,13 @@ import numpy as np
 from koopcore._errors import SettingsError
 from koopcore._settings import Setting, check_all, table, unknown
 from koopcore._system import System
-from koopcore._types import Progress
 from koopcore.simulate._common import TRIALS, require_modest
 from koopcore.simulate._decision import ATTRACTORS, DECISION_SETTINGS, decision_attractors
 from koopcore.simulate._equations import FLOWS
 from koopcore.simulate._flow import Flow
 from koopcore.simulate._linear import FAMILY_SETTINGS, linear_family, linear_preview
 from koopcore.simulate._lorenz import REGIME_SETTINGS, regime_preview, regime_set
+from koopcore.typing import Progress
 
 
 @dataclass(frozen=True)

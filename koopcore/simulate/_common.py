@@ -5,7 +5,7 @@ import numpy as np
 from koopcore._errors import ResourceError
 from koopcore._runtime._resources import require_memory
 from koopcore._settings import Setting
-from koopcore._types import Floats
+from koopcore.typing import Floats
 
 NOISE = Setting(
     "noise",

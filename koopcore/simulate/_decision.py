@@ -7,8 +7,8 @@ import numpy as np
 from koopcore._runtime._resources import require_memory
 from koopcore._settings import Setting, check_all, table
 from koopcore._system import System
-from koopcore._types import Floats
 from koopcore.simulate._common import NOISE, SEED, observed
+from koopcore.typing import Floats
 
 ATTRACTORS = ("bistable", "line", "point")
 _INPUTS = {"left": -0.1, "right": 0.1}

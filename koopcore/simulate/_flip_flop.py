@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from koopcore._types import Floats
+from koopcore.typing import Floats
 
 FILE = "flip_flop.npz"
 BITS = 3

@@ -10,8 +10,8 @@ import numpy as np
 from koopcore._errors import ResourceError, SettingsError
 from koopcore._settings import Setting, table
 from koopcore._system import System
-from koopcore._types import Floats, Progress
 from koopcore.simulate._common import NOISE, SEED, TRIALS, observed, require_modest
+from koopcore.typing import Floats, Progress
 
 _TOLERANCE = 1e-10
 _ESCAPED = 1e5  # no attractor within the declared ranges comes near this

@@ -10,8 +10,8 @@ from koopcore._errors import SettingsError
 from koopcore._runtime._resources import require_memory
 from koopcore._settings import Setting, check_all, table
 from koopcore._system import System
-from koopcore._types import Progress
 from koopcore.simulate._common import NOISE, SEED, observed, require_modest
+from koopcore.typing import Progress
 
 # fmt: off
 FAMILY_SETTINGS = table(

@@ -11,8 +11,8 @@ from koopcore._errors import SettingsError
 from koopcore._runtime._resources import require_memory
 from koopcore._settings import Setting, check_all, table
 from koopcore._system import System
-from koopcore._types import Floats, Progress
 from koopcore.simulate._common import NOISE, SEED, observed, require_modest
+from koopcore.typing import Floats, Progress
 
 _START = (-8.0, 8.0, 27.0)
 _REGIMES = {10: "fast spiral", 20: "slow spiral", 75: "chaos", 152: "period 2", 220: "period 1"}

@@ -1,7 +1,5 @@
 """Choosing settings: sweeps, searches, robustness maps and suggestions."""
 
-from koopcore.tuning._result import Cell, Sweep
-from koopcore.tuning._suggest import Suggestion, suggest_settings
-from koopcore.tuning._sweep import sweep
+import lazy_loader
 
-__all__ = ["Cell", "Suggestion", "Sweep", "suggest_settings", "sweep"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,16 +7,15 @@ import numpy as np
 
 from koopcore._embed import Embedding
 from koopcore._errors import KoopscopeError
+from koopcore._job import Job
 from koopcore._methods import DEFAULT_METHOD, defaults, resolve
-from koopcore._stages import Job
-from koopcore._types import Progress, Record
-from koopcore.analysis._finding import Finding
-from koopcore.analysis._layout import mds
+from koopcore.analysis import Finding, mds
 from koopcore.tuning import _cost as cost
 from koopcore.tuning._batch import Batch, Point, summary
 from koopcore.tuning._pool import split, spread
 from koopcore.tuning._result import Sweep
 from koopcore.tuning._scorer import Scorer
+from koopcore.typing import Progress, Record
 
 EMBEDDINGS = {"delays": "Delays", "stft": "STFT", "wavelet": "Wavelets"}
 SELECTIONS = {"truncation": "truncation", "residual": "least residual", "weighted": "weighted"}

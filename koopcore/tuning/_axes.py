@@ -9,7 +9,7 @@ from koopcore._mend import unpadded
 from koopcore._methods import METHODS, applicable, defaults, least_window
 from koopcore._settings import SETTINGS, Setting, unknown
 from koopcore._system import System
-from koopcore._types import Settings
+from koopcore.typing import Settings
 
 MOST_CELLS = 2500
 OFF = "off"
@@ -77,7 +77,7 @@ def nearby_values(name: str, systems: Sequence[System], start: Settings) -> list
 
 def typical_steps(systems: Sequence[System], start: Settings) -> int:
     """The median system's longest trial, after downsampling."""
-    longest = sorted(max(unpadded(system)._lengths) for system in systems)
+    longest = sorted(max(unpadded(system).lengths) for system in systems)
     return longest[len(longest) // 2] // int(start.get("downsample", 1))
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from koopcore._errors import KoopscopeError
 from koopcore._runtime._cache import make_key
-from koopcore._types import Progress, Record
 from koopcore.tuning._result import Cell
 from koopcore.tuning._scorer import Measure, Scorer
+from koopcore.typing import Progress, Record
 
 Point = tuple[Any, ...]
 

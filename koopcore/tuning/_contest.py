@@ -10,19 +10,19 @@ import numpy as np
 
 from koopcore._errors import KoopscopeError
 from koopcore._methods import METHODS, applicable, defaults
-from koopcore._plan import settle
+from koopcore._plan import plan
 from koopcore._prepare import AS_MENDED
-from koopcore._runtime._cache import Cache
+from koopcore._runtime._cache import NO_CACHE
 from koopcore._runtime._resources import require_memory
 from koopcore._settings import SETTINGS
-from koopcore._types import Progress, Record, Settings
-from koopcore.analysis._finding import Finding
-from koopcore.evidence._halves import mended, with_trials
-from koopcore.simulate._common import observed
+from koopcore.analysis import Finding
+from koopcore.evidence import mended, with_trials
+from koopcore.simulate import observed
 from koopcore.tuning._axes import word
 from koopcore.tuning._batch import Batch, Point, summary
 from koopcore.tuning._pool import split
 from koopcore.tuning._scorer import Scorer
+from koopcore.typing import Progress, Record, Settings
 
 BASELINE = "power-spectrum"
 NOISE_LEVELS = (0.0, 0.1, 0.25, 0.5, 1.0, 2.0)
@@ -45,7 +45,7 @@ def method_settings(scorer: Scorer, chosen: Settings) -> dict[str, dict[str, Any
     for method in METHODS:
         settings[method] = {"method": method} | shared
         with contextlib.suppress(KoopscopeError):  # its cell will say so
-            settings[method] = settle(scorer.systems, method, shared)[0]
+            settings[method] = plan(scorer.systems, settings[method], scorer.cache).settings
     return settings | {start["method"]: start}
 
 
@@ -54,7 +54,7 @@ class _Methods(Batch):
         super().__init__(scorer, points)
         self._settings = method_settings(scorer, chosen)
         self._uncached = copy.copy(scorer)
-        self._uncached.cache = Cache(None, 0)
+        self._uncached.cache = NO_CACHE
 
     def settings(self, point: Point) -> dict[str, Any]:
         return self._settings[point[0]]
@@ -202,12 +202,12 @@ class NoiseCurve(_Methods):
 
     def _with_noise(self, level: float) -> Scorer:
         scorer, rng = self.scorer, np.random.default_rng(0)
-        size = sum(system._samples.size for system in scorer.systems)
+        size = sum(system.samples.size for system in scorer.systems)
         require_memory(24 * size, "A noisy copy of the data", "Use fewer or shorter recordings.")
         systems = []
         for system in (mended(system, scorer.start) for system in scorer.systems):
-            noisy = observed(system._samples.astype(np.float64), level, rng)
-            trials = np.split(noisy, np.cumsum(system._lengths[:-1], dtype=np.intp))
+            noisy = observed(system.samples.astype(np.float64), level, rng)
+            trials = np.split(noisy, np.cumsum(system.lengths[:-1], dtype=np.intp))
             systems.append(with_trials(system, trials, list(system.conditions or ()) or None))
         return Scorer(systems, scorer.name, scorer.start | AS_MENDED, scorer.cache)
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 
 from koopcore._embed import Embedding
 from koopcore._fit import directions
+from koopcore._job import Job
 from koopcore._methods import METHODS
 from koopcore._runtime._cache import Cache, make_key
-from koopcore._stages import Job
 from koopcore._system import System
-from koopcore._types import Settings
 from koopcore.tuning._pool import spread
+from koopcore.typing import Settings
 
 _SAMPLE = 5
 
@@ -48,7 +48,7 @@ def seconds(
 
 
 def _fit_seconds(job: Job) -> float:
-    reading = 1e-8 * job.system._samples.size * (1 if job.step == 1 else 6)
+    reading = 1e-8 * job.system.samples.size * (1 if job.step == 1 else 6)
     if not METHODS[job.settings["method"]].spectral:
         return 2e-4 + 2 * reading
     frames, size, count = _shape(job)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._system import System, spelled_alike
-from koopcore._types import Floats, Ints
+from koopcore.typing import Floats, Ints
 
 Mask = NDArray[np.bool_]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from koopcore._settings import SETTINGS
-from koopcore.evidence._words import ALPHA, p_text
+from koopcore.evidence import ALPHA, p_text
 
 CLOSE = 0.02
 """Scores this near the best count as being as good."""

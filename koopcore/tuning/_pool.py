@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from koopcore._errors import KoopscopeError
+from koopcore._job import Job
 from koopcore._methods import resolve
 from koopcore._plan import plan
-from koopcore._stages import Job
 from koopcore._system import System
-from koopcore._types import Settings
+from koopcore.typing import Settings
 
 T = TypeVar("T")
 _ANSWERS = ("mixed_rates", "padding")  # what the user has said about the data
@@ -25,7 +25,7 @@ def split(settings: Settings) -> tuple[str, dict[str, Any]]:
 
 def jobs_for(systems: Sequence[System], settings: Settings) -> dict[int, Job]:
     """The jobs, by position, of the systems that pass their checks. Raises if none does."""
-    planned, _ = plan(systems, resolve(*split(settings))[0])
+    planned = plan(systems, settings).jobs
     jobs = {index: job for index, job in enumerate(planned) if isinstance(job, Job)}
     if not jobs and isinstance(first := planned[0], KoopscopeError):
         raise first.about(systems[0].name)
@@ -38,13 +38,14 @@ def usable(systems: Sequence[System], settings: Settings) -> tuple[list[System],
     Where most fail, the settings are at fault and other cells may do better. Then only the
     systems that no settings could analyse are left out.
     """
-    planned, notes = plan(systems, resolve(*split(settings))[0])
-    if 2 * sum(isinstance(job, Job) for job in planned) <= len(systems):
+    planned = plan(systems, resolve(*split(settings))[0])
+    if 2 * sum(isinstance(job, Job) for job in planned.jobs) <= len(systems):
         anything = resolve("power-spectrum", {n: settings[n] for n in _ANSWERS if n in settings})[0]
         jobs_for(systems, anything)
-        planned, notes = plan(systems, anything)
+        planned = plan(systems, anything)
     kept = []
-    for system, job in zip(systems, planned, strict=True):
+    notes: list[str] = [*planned.notices]
+    for system, job in zip(systems, planned.jobs, strict=True):
         if isinstance(job, Job):
             kept.append(system)
         else:
@@ -54,7 +55,7 @@ def usable(systems: Sequence[System], settings: Settings) -> tuple[list[System],
 
 def fingerprint(systems: Sequence[System]) -> str:
     """Changes with the systems' samples, rates and labels."""
-    parts = [(s._digest, s.name, s.rate, s.group, s.subject, s.conditions) for s in systems]
+    parts = [(s.digest, s.name, s.rate, s.group, s.subject, s.conditions) for s in systems]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
 

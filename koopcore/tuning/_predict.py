@@ -10,7 +10,7 @@ from koopcore._fit import fit_model
 from koopcore._prepare import Signal, without_spare_channels
 from koopcore._runtime._resources import CHUNK, one_blas_thread
 from koopcore._spectrum import rank_modes
-from koopcore._types import Complexes, Floats, Ints, Settings
+from koopcore.typing import Complexes, Floats, Ints, Settings
 
 _MOST_TARGETS = 2000
 

@@ -8,13 +8,13 @@ from typing import Any
 from koopcore._errors import SettingsError
 from koopcore._methods import resolve
 from koopcore._system import System
-from koopcore._types import Settings
-from koopcore.io._export import _csv
+from koopcore.io import csv_text
 from koopcore.tuning._axes import MOST_CELLS, checked, declared
 from koopcore.tuning._objectives import OBJECTIVES
 from koopcore.tuning._pool import fingerprint, split
 from koopcore.tuning._result import RECORD_KIND, Cell, Sweep
 from koopcore.tuning._sweep import starting
+from koopcore.typing import Settings
 
 
 def from_record(record: Any) -> Sweep | None:
@@ -60,7 +60,7 @@ def cells_csv(result: Sweep) -> str:
         [*cell.values, cell.score, cell.lost, cell is result.best, cell.problem, cell.p_value]
         for cell in result.cells
     )
-    return _csv((*result.swept, result.objective, "lost", "best", "problem", "p_value"), rows)
+    return csv_text((*result.swept, result.objective, "lost", "best", "problem", "p_value"), rows)
 
 
 def _read(record: Any) -> Sweep:

@@ -5,9 +5,8 @@ from typing import Any
 
 from koopcore._methods import METHODS, defaults, resolve
 from koopcore._settings import SETTINGS
-from koopcore.analysis._finding import Cell as Entry
-from koopcore.analysis._finding import Finding
-from koopcore.evidence._words import NICHOLS_2002, p_text
+from koopcore.analysis import Cell as Entry, Finding
+from koopcore.evidence import NICHOLS_2002, p_text
 from koopcore.tuning._axes import describe, word
 from koopcore.tuning._objectives import CLOSE, OBJECTIVES, caveat
 from koopcore.tuning._pool import split

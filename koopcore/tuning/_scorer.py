@@ -3,24 +3,22 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
-from koopcore._compare import Comparison, Run
+from koopcore._compare import compare
+from koopcore._comparison import Comparison
 from koopcore._errors import DataError, KoopscopeError, SettingsError, listed
+from koopcore._job import Job
 from koopcore._methods import METHODS, resolve
-from koopcore._plan import common_rate, plan, settle
+from koopcore._plan import plan
 from koopcore._prepare import AS_MENDED
-from koopcore._runtime._cache import Cache, make_key
+from koopcore._runtime._cache import NO_CACHE, Cache, make_key
 from koopcore._settings import unknown
-from koopcore._spectrum import select
-from koopcore._stages import Job, summarise_all
 from koopcore._system import System
-from koopcore._types import Floats, Ints, Progress, Record, Settings
-from koopcore.evidence._halves import halves, mended
-from koopcore.evidence._matching import distinct
-from koopcore.evidence._permanova import Shuffled
+from koopcore.evidence import Shuffled, distinct, halves, mended
 from koopcore.tuning import _cost as cost
 from koopcore.tuning._labelled import Labels, Mask
 from koopcore.tuning._objectives import OBJECTIVES
@@ -28,6 +26,7 @@ from koopcore.tuning._pool import fingerprint, jobs_for, split, spread, usable
 from koopcore.tuning._predict import prediction_error
 from koopcore.tuning._shuffles import Shuffles
 from koopcore.tuning._timescales import autocorrelation_time
+from koopcore.typing import Floats, Ints, Progress, Record, Settings
 
 _TIE_BREAK = 1e-7  # how much the silhouette counts where accuracies are equal
 
@@ -80,7 +79,7 @@ class Scorer:
             raise unknown("objective", name, OBJECTIVES)
         self.name, self.objective = name, OBJECTIVES[name]
         self.cache, self._jobs, self.data = cache, jobs, fingerprint(systems)
-        self.start = dict(start) | settle(systems, *split(start))[0]
+        self.start = dict(start) | plan(systems, start, cache).settings
         self.systems, self.warnings = usable(systems, self.start)
         if self.objective.needs_groups:
             if loose := [system.name for system in self.systems if system.group is None]:
@@ -107,7 +106,13 @@ class Scorer:
         return make_key(self._key, resolve(*split(settings))[0])
 
     def compare(self, settings: Settings, progress: Progress | None = None) -> Comparison:
-        return Run(self.cache, True, progress, self._jobs).compare(self.systems, *split(settings))
+        return self._compare(self.systems, settings, progress)
+
+    def _compare(
+        self, systems: list[System], settings: Settings, progress: Progress | None, **more: Any
+    ) -> Comparison:
+        how = {"on_error": "skip", "progress": progress, "jobs": self._jobs, "cache": self.cache}
+        return compare(systems, **{**settings, **how, **more})
 
     def measure(self, settings: Settings, progress: Progress | None = None) -> Measure:
         """Raises KoopscopeError if these settings are impossible."""
@@ -132,7 +137,7 @@ class Scorer:
             resolve(*split(settings))[0] | (AS_MENDED if halved else {}),
             self.rate,
             # Prediction makes fits of its own, which nothing else shares.
-            Cache(None, 0) if self.name == "prediction" else self.cache,
+            NO_CACHE if self.name == "prediction" else self.cache,
             planned,
             self.objective.pairs,
         )
@@ -209,12 +214,8 @@ class Scorer:
             return np.zeros(0)
         if refusal := self.shuffles.refusal:
             raise DataError(refusal)
-
-        def compare(systems: list[System]) -> Comparison:
-            run = Run(self.cache, True, progress, self._jobs)
-            return run.compare(systems, *split(result.settings | AS_MENDED))
-
-        return self.shuffles.effects(result, compare)
+        again = partial(self._compare, settings=result.settings | AS_MENDED, progress=progress)
+        return self.shuffles.effects(result, again)
 
     def _agreement(self, result: Comparison, progress: Progress | None) -> float:
         from scipy.stats import rankdata  # slow to import
@@ -233,9 +234,8 @@ class Scorer:
 
     def compare_halves(self, settings: Settings, progress: Progress | None) -> Comparison:
         first, second = self._halves(settings)
-        run = Run(self.cache, True, progress, self._jobs)
         try:
-            return run.compare(first, *split({**settings, **AS_MENDED}), against=second)
+            return self._compare(first, {**settings, **AS_MENDED}, progress, against=second)
         except KoopscopeError as error:
             raise type(error)(f"Cut in half: {error}") from None
 
@@ -256,7 +256,7 @@ class Scorer:
         self, settings: Settings, progress: Progress | None
     ) -> tuple[Ints, Floats, list[str]]:
         found, reasons = {}, []
-        planned = plan(self.systems, resolve(*split(settings))[0])[0]
+        planned = plan(self.systems, settings, self.cache).jobs
         for index, job in enumerate(planned):
             try:
                 if not isinstance(job, Job):
@@ -274,10 +274,7 @@ class Scorer:
         if self.name == "prediction":
             horizon = max(1, round(self._horizon / job.settings["downsample"]))
             return prediction_error(job.signal(self.cache), job.settings, horizon)
-        [(_, record)] = summarise_all([job], self.cache)
-        if isinstance(record, KoopscopeError):
-            raise record
-        spectrum = select(job.system.name, record, job.rate, job.settings)
+        spectrum = job.spectrum(self.cache)
         return float(spectrum.weights @ spectrum.residuals)
 
     def _halves(self, settings: Settings) -> tuple[list[System], list[System]]:
@@ -290,7 +287,7 @@ class Scorer:
 
     @cached_property
     def rate(self) -> float | None:
-        return common_rate(self.systems, resolve(*split(self.start))[0])
+        return plan(self.systems, self.start, self.cache).rate
 
     @cached_property
     def _horizon(self) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from koopcore._errors import DataError, SettingsError
-from koopcore._types import Progress
+from koopcore.typing import Progress
 
 POINTS = 10
 NARROWINGS = 2

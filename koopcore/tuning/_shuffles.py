@@ -4,16 +4,20 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from koopcore._compare import Comparison
+from koopcore._comparison import Comparison
 from koopcore._errors import KoopscopeError
 from koopcore._prepare import AS_MENDED
 from koopcore._system import System
-from koopcore._types import Floats, Settings
-from koopcore.evidence import _permanova as permanova
-from koopcore.evidence._design import Design
-from koopcore.evidence._groups import SHUFFLING
-from koopcore.evidence._matching import about_matching, matched
-from koopcore.evidence._words import ALPHA, too_few
+from koopcore.evidence import (
+    ALPHA,
+    SHUFFLING,
+    Design,
+    _permanova as permanova,
+    about_matching,
+    matched,
+    too_few,
+)
+from koopcore.typing import Floats, Settings
 
 
 class Shuffles:

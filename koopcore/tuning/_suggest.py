@@ -12,12 +12,11 @@ import numpy as np
 from koopcore._compare import gather
 from koopcore._errors import KoopscopeError, SettingsError
 from koopcore._methods import DEFAULT_METHOD, METHODS, defaults, least_window, resolve
-from koopcore._plan import settle
+from koopcore._plan import plan
 from koopcore._prepare import Signal, prepared_lengths
 from koopcore._runtime._cache import Cache, default_cache
 from koopcore._system import System
-from koopcore._types import Floats, Progress, Settings
-from koopcore.analysis._finding import Finding
+from koopcore.analysis import Finding
 from koopcore.tuning._pool import jobs_for, spread
 from koopcore.tuning._timescales import (
     NEARLY_ALL,
@@ -25,6 +24,7 @@ from koopcore.tuning._timescales import (
     bandwidth,
     count_directions,
 )
+from koopcore.typing import Floats, Progress, Settings
 
 MOST_SYSTEMS = 40
 _LEAST_SAMPLES = 256  # in a downsampled trial
@@ -98,7 +98,7 @@ def suggest(
     shortest = least_window(settings)
     jobs = jobs_for(systems, _light(settings | {frame: shortest})).values()
     # Which systems are read must not depend on their order, which often follows the labels.
-    sample = sorted((job.system for job in jobs), key=lambda system: system._digest)
+    sample = sorted((job.system for job in jobs), key=lambda system: system.digest)
 
     def measure(stage: str, function: Callable[[Signal], Any], window: int) -> Floats:
         found, errors = [], []
@@ -142,7 +142,7 @@ def suggest(
         _why_window(frame, time, window, wanted, cycle, usual[frame]),
     ]
     free = {name: value for name, value in given.items() if name not in SUGGESTED}
-    own = settle(systems, method, free)[0]
+    own = plan(systems, free | {"method": method}, cache).settings
     if own["downsample"] * own[frame] > max(2 * step * window, usual[frame]):
         settings["downsample"], window = own["downsample"], own[frame]
         reasons = [

@@ -15,13 +15,13 @@ from koopcore._runtime._cache import Cache, default_cache
 from koopcore._runtime._parallel import count_jobs
 from koopcore._settings import SETTINGS, check_all
 from koopcore._system import System
-from koopcore._types import Progress, Settings
-from koopcore.evidence._groups import INDEPENDENT, SHUFFLING
+from koopcore.evidence import INDEPENDENT, SHUFFLING
 from koopcore.tuning import _axes as axes
 from koopcore.tuning._labelled import standard_error
 from koopcore.tuning._result import Cell, Sweep
 from koopcore.tuning._scorer import Measure, Scorer, default_objective
 from koopcore.tuning._search import NARROWINGS, Span, plan_rounds
+from koopcore.typing import Progress, Settings
 
 _FOLDS = 5
 _SEARCH_FOLDS = 3  # of which one is held out

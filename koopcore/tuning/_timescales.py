@@ -9,7 +9,7 @@ from koopcore._embed import Embedding, Frames
 from koopcore._numerics._reduce import reduce
 from koopcore._prepare import Signal, welch, without_spare_channels
 from koopcore._runtime._resources import CHUNK, one_blas_thread
-from koopcore._types import Floats
+from koopcore.typing import Floats
 
 NEARLY_ALL = 0.999
 _ABOVE_NOISE = 3.0

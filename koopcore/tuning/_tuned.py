@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from koopcore._compare import Comparison
+from koopcore._comparison import Comparison
 from koopcore._methods import defaults
 from koopcore._system import System
-from koopcore._types import Settings
 from koopcore.evidence import GroupTest, group_test
 from koopcore.tuning._objectives import OBJECTIVES
 from koopcore.tuning._record import runs_on, same
 from koopcore.tuning._result import Cell, Sweep
+from koopcore.typing import Settings
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Trains and runs the studies' networks, for `koopscope record`. Needs the `networks` extra."""
 
-from koopcore.networks._extra import require
+from koopcore import require_extra
 
-require("torch")
+require_extra("torch")
 
 from koopstudies.training import _flip_flop, _language, curricula  # noqa: E402
 from koopstudies.training._runs import Run  # noqa: E402

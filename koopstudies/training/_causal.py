@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from koopcore._errors import DataError, KoopscopeError, ReadError, SettingsError, listed
-from koopcore._types import Record, Settings
-from koopcore.networks._extra import require
+from koopcore import DataError, KoopscopeError, ReadError, SettingsError, listed, require_extra
+from koopcore.typing import Record, Settings
 
 _AGREEMENT = {"float32": 0.01, "bfloat16": 0.2}
 """The relative error that rounding may leave between sampling and one plain pass."""
@@ -35,7 +34,7 @@ class Source:
 
 def find(given: str, prompts: Sequence[str], settings: Settings) -> Source:
     """The model with this name or in this folder, checked without loading its weights."""
-    transformers = require("transformers")
+    transformers = require_extra("transformers")
     folder = Path(given).expanduser()
     with _reading(given):
         if folder.is_dir():
@@ -89,7 +88,7 @@ def sample(source: Source, runs: Sequence[tuple[str, int]], settings: Settings) 
 
 @functools.lru_cache(maxsize=1)
 def load(source: Source, precision: str, device: str) -> Any:
-    transformers = require("transformers")
+    transformers = require_extra("transformers")
     load.cache_clear()  # free the last model before the next one takes memory
     with _reading(source.name):
         model, report = transformers.AutoModelForCausalLM.from_pretrained(
@@ -116,7 +115,7 @@ def _where(source: Source) -> dict[str, Any]:
 
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
-    logging = require("transformers").utils.logging
+    logging = require_extra("transformers").utils.logging
     bars = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
     try:
@@ -135,7 +134,7 @@ def _reading(name: str) -> Iterator[None]:
 
 
 def _tokenise(source: Source, prompts: Sequence[str]) -> list[list[int]]:
-    tokenizer = require("transformers").AutoTokenizer.from_pretrained(**_where(source))
+    tokenizer = require_extra("transformers").AutoTokenizer.from_pretrained(**_where(source))
     return list(tokenizer(list(prompts))["input_ids"])
 
 

@@ -6,12 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._errors import DataError, listed
-from koopcore._runtime._resources import require_memory
-from koopcore._settings import Setting, table
-from koopcore._types import Settings
-from koopcore.simulate import _flip_flop as flip_flop
-from koopcore.simulate._common import SEED
+from koopcore import DataError, Setting, listed, require_memory, table
+from koopcore.simulate import SEED, _flip_flop as flip_flop
+from koopcore.typing import Settings
 from koopstudies.training._recurrent import train
 from koopstudies.training._runs import Recorder, Run, save
 

@@ -12,10 +12,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from koopcore._errors import DataError, ReadError, SettingsError
-from koopcore._runtime._resources import require_memory
-from koopcore._settings import Setting, table
-from koopcore._types import Settings
+from koopcore import DataError, ReadError, Setting, SettingsError, require_memory, table
+from koopcore.typing import Settings
 from koopstudies.training import _causal as causal
 from koopstudies.training._prompts import PROMPTS
 from koopstudies.training._runs import Recorder, Run, save

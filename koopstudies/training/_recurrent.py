@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from koopcore._types import Floats, Record, Settings
 from koopcore.simulate import _flip_flop as flip_flop
+from koopcore.typing import Floats, Record, Settings
 from koopstudies.training._seeding import seeded
 
 _CELLS = {"RNN": nn.RNNCell, "LSTM": nn.LSTMCell, "GRU": nn.GRUCell}

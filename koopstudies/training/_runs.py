@@ -12,11 +12,8 @@ from urllib.parse import quote
 import numpy as np
 import torch
 
-from koopcore._errors import SettingsError
-from koopcore._runtime._parallel import count_jobs, runner
-from koopcore._runtime._writing import write_files
-from koopcore._settings import Setting
-from koopcore._types import Progress, Record, Settings
+from koopcore import Setting, SettingsError, count_jobs, runner, write_files
+from koopcore.typing import Progress, Record, Settings
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,21 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from koopcore import ReadError, SettingsError, System, open_project
-from koopcore._methods import DEFAULT_METHOD, METHODS, carried_over
-from koopcore._runtime._writing import require_writable, write_files
-from koopcore._settings import SETTINGS, Setting
-from koopcore.export._archive import SUFFIX
-from koopcore.export._tables import TABLES
-from koopcore.io._corrections import CORRECTIONS
-from koopcore.io._export import RESULT_FILES
-from koopcore.io._load import doubts, gather_sources, read_all
-from koopcore.io._shaping import WAYS_TO_MEND
+from koopcore import (
+    DEFAULT_METHOD,
+    METHODS,
+    SETTINGS,
+    ReadError,
+    Setting,
+    SettingsError,
+    System,
+    carried_over,
+    open_project,
+    require_writable,
+    write_files,
+)
+from koopcore.export import SUFFIX, TABLES
+from koopcore.io import CORRECTIONS, RESULT_FILES, WAYS_TO_MEND, doubts, gather_sources, read_all
 from koopui import study_files
 
 

@@ -5,8 +5,8 @@ import sys
 from dataclasses import replace
 
 import koopcore
-from koopcore._settings import SETTINGS
-from koopcore.io._export import RESULT_FILES, comparison_files
+from koopcore import SETTINGS, Notice
+from koopcore.io import RESULT_FILES, comparison_files
 from koopui.commands import common
 
 
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
         scheduler=arguments.scheduler,
         **common.given(arguments, SETTINGS),
     )
-    comparison = replace(comparison, warnings=(*doubts, *comparison.warnings))
+    comparison = replace(comparison, warnings=(*map(Notice, doubts), *comparison.warnings))
     for warning in comparison.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     common.save(arguments.out, comparison_files(comparison))

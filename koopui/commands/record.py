@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from koopcore._runtime._writing import require_writable
-from koopcore._settings import check_all
+from koopcore import check_all, require_writable
 from koopstudies.training import RECORDERS, Run
 from koopui.commands import common
 

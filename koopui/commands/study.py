@@ -6,12 +6,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from koopcore._methods import DEFAULT_METHOD
-from koopcore._runtime._cache import default_cache
-from koopcore._runtime._parallel import count_jobs
-from koopcore._runtime._writing import require_writable
-from koopcore._types import Progress
-from koopcore.io._corrections import CORRECTIONS
+from koopcore import DEFAULT_METHOD, count_jobs, default_cache, require_writable
+from koopcore.io import CORRECTIONS
+from koopcore.typing import Progress
 from koopstudies import STUDIES, Context, Study, find
 from koopui import study_files
 from koopui.commands import common

@@ -6,16 +6,20 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from koopcore import SettingsError
-from koopcore._compare import gather
-from koopcore._runtime._cache import default_cache
-from koopcore._settings import SETTINGS
-from koopcore.tuning import Sweep, suggest_settings
-from koopcore.tuning._axes import declared, parse, usual_values
-from koopcore.tuning._cost import duration, remaining
-from koopcore.tuning._objectives import OBJECTIVES
-from koopcore.tuning._record import cells_csv
-from koopcore.tuning._sweep import Sweeper, starting
+from koopcore import SETTINGS, SettingsError, default_cache, gather
+from koopcore.tuning import (
+    OBJECTIVES,
+    Sweep,
+    Sweeper,
+    cells_csv,
+    declared,
+    duration,
+    parse,
+    remaining,
+    starting,
+    suggest_settings,
+    usual_values,
+)
 from koopui.commands import common
 
 _FILES = ("sweep.csv", "sweep.json", "settings.json", "warnings.txt")

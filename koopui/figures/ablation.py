@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from koopcore import System
-from koopcore._methods import METHODS
-from koopcore._types import Ints, Record
-from koopcore.tuning._contest import BASELINE, NOISE_LEVELS, NoiseCurve, SideBySide
-from koopcore.tuning._objectives import Objective
+from koopcore import METHODS, System
+from koopcore.tuning import BASELINE, NOISE_LEVELS, NoiseCurve, Objective, SideBySide
+from koopcore.typing import Ints, Record
 from koopui import text
 from koopui.figures.style import COLOURS, FAINT, GREY, SYMBOLS, Palette, Trace, axis, figure
 from koopui.figures.sweeps import level, wrapped

@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from koopcore import Spectrum
-from koopcore._types import Complexes
+from koopcore.typing import Complexes
 from koopui.figures import style
 from koopui.figures.style import COLOURS, FAINT, Trace
 

@@ -8,9 +8,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from koopcore import Comparison
-from koopcore._types import Floats
-from koopcore.analysis._layout import Layout, branches, leaf_order
-from koopcore.analysis._thin import block_means
+from koopcore.analysis import Layout, block_means, branches, leaf_order
+from koopcore.typing import Floats
 from koopui import text
 from koopui.figures.style import FAINT, GREY, Palette, Trace, axis, colourbar, figure, label
 

@@ -7,11 +7,19 @@ import numpy as np
 import plotly.graph_objects as go
 
 from koopcore import System
-from koopcore._types import Floats
-from koopcore.evidence import Differences, GroupTest, Interval, NoiseFloor, SelfCheck, Surrogates
-from koopcore.evidence._groups import Dispersion
-from koopcore.evidence._selfcheck import TOLERANCE
-from koopcore.evidence._words import ALPHA, p_text
+from koopcore.evidence import (
+    ALPHA,
+    TOLERANCE,
+    Differences,
+    Dispersion,
+    GroupTest,
+    Interval,
+    NoiseFloor,
+    SelfCheck,
+    Surrogates,
+    p_text,
+)
+from koopcore.typing import Floats
 from koopui.figures import style
 from koopui.figures.style import COLOURS, FAINT, GREY, Palette, Trace, axis, figure, label
 

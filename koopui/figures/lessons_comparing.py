@@ -4,7 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from koopcore import Spectrum
-from koopcore._types import Complexes
+from koopcore.typing import Complexes
 from koopui.figures.board import (
     ESTIMATE,
     HEIGHT,

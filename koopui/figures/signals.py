@@ -7,9 +7,8 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from koopcore._types import Floats
-from koopcore.analysis._inspect import Mode, Spectrogram
-from koopcore.analysis._thin import keep_peaks
+from koopcore.analysis import Mode, Spectrogram, keep_peaks
+from koopcore.typing import Floats
 from koopui.figures import style
 from koopui.figures.style import GREY, axis, colourbar, figure, label
 

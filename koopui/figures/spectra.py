@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from koopcore import Spectrum
-from koopcore._spectrum import decay_name
-from koopcore._types import Complexes, Floats
-from koopcore.analysis._pair import Moves
+from koopcore import Spectrum, decay_name
+from koopcore.analysis import Moves
+from koopcore.typing import Complexes, Floats
 from koopui.figures import style
 from koopui.figures.style import FAINT, GREY, Trace, axis, colourbar, figure, label
 

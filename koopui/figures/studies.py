@@ -9,12 +9,21 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from koopcore.analysis._thin import block_means
+from koopcore.analysis import block_means
 from koopstudies import Bars, Chart, Figure, Heatmap, Plot, Series
 from koopui import text
 from koopui.figures.comparison import cell_size
-from koopui.figures.style import COLOURS, FAINT, GREY, SYMBOLS, Trace, axis, colourbar, label
-from koopui.figures.style import figure as styled
+from koopui.figures.style import (
+    COLOURS,
+    FAINT,
+    GREY,
+    SYMBOLS,
+    Trace,
+    axis,
+    colourbar,
+    figure as styled,
+    label,
+)
 
 _HEIGHTS = {1: 400, 2: 360, 3: 290}  # by the number of columns; any more get _LOW
 _LOW = 220

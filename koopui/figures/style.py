@@ -5,11 +5,13 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from koopcore.analysis._palette import COLOURS as COLOURS
-from koopcore.analysis._palette import GREY as GREY
-from koopcore.analysis._palette import NO_GROUP as NO_GROUP
-from koopcore.analysis._palette import SYMBOLS as SYMBOLS
-from koopcore.analysis._palette import Palette as Palette
+from koopcore.analysis import (
+    COLOURS as COLOURS,
+    GREY as GREY,
+    NO_GROUP as NO_GROUP,
+    SYMBOLS as SYMBOLS,
+    Palette as Palette,
+)
 from koopui import text
 
 Trace = dict[str, Any]

@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from koopcore._settings import SETTINGS
-from koopcore.tuning import Sweep
-from koopcore.tuning._axes import word
-from koopcore.tuning._objectives import OBJECTIVES
-from koopcore.tuning._result import Cell
+from koopcore import SETTINGS
+from koopcore.tuning import OBJECTIVES, Cell, Sweep, word
 from koopui import text
 from koopui.figures.style import COLOURS, FAINT, GREY, Trace, axis, colourbar, figure
 

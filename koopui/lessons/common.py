@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._compare import Comparison, Run
-from koopcore._distance import Atoms, transport_plan
-from koopcore._methods import DEFAULT_METHOD
-from koopcore._runtime._cache import Cache
-from koopcore._settings import Setting
-from koopcore._spectrum import Spectrum
-from koopcore._system import System
-from koopcore._types import Floats
+from koopcore import (
+    DEFAULT_METHOD,
+    Atoms,
+    Comparison,
+    Setting,
+    Spectrum,
+    System,
+    compare,
+    transport_plan,
+)
+from koopcore.typing import Floats
 
 BY_POWER = "koopstd-weighted"
 """Its weight for a steady tone is the tone's share of the power, which a lesson can state."""
@@ -49,7 +52,7 @@ def compared(
     samples: Sequence[Floats], rate: float, method: str = DEFAULT_METHOD, **settings: Any
 ) -> Comparison:
     """Without the cache, which a slider would only fill with fits that take a millisecond."""
-    return Run(Cache(None, 0)).compare([System(own, rate) for own in samples], method, settings)
+    return compare([System(own, rate) for own in samples], method, cache=False, **settings)
 
 
 def fitted(samples: Floats, rate: float, **settings: Any) -> Spectrum:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from koopcore._distance import Atoms
-from koopcore._spectrum import Spectrum
-from koopcore._types import Complexes, Floats
-from koopcore.analysis._pair import Moves, moves
+from koopcore import Atoms, Spectrum
+from koopcore.analysis import Moves, moves
+from koopcore.typing import Complexes, Floats
 from koopui.lessons.common import (
     BY_POWER,
     Reading,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from koopcore._spectrum import Spectrum
-from koopcore._types import Complexes, Floats
+from koopcore import Spectrum
+from koopcore.typing import Complexes, Floats
 from koopui.lessons.common import Reading, Slider, fitted, sliders, tones, white
 
 # fmt: off

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from koopcore._types import Floats
 from koopcore.simulate import linear
+from koopcore.typing import Floats
 from koopui.lessons.common import Reading, Slider, compared, sliders
 
 _GRID = [(window, rank) for rank in (2, 4, 6, 8) for window in (8, 12, 16, 24, 32)]

@@ -7,14 +7,23 @@ from typing import Any
 
 import streamlit as st
 
-from koopcore._methods import DEFAULT_METHOD, METHODS
-from koopcore._settings import SETTINGS
-from koopcore.tuning._ablation import EMBEDDINGS, MOST_MAPPED, MOST_SPECTRA, SELECTIONS, Grid, title
-from koopcore.tuning._batch import Point
-from koopcore.tuning._contest import BASELINE, NoiseCurve, SideBySide
-from koopcore.tuning._objectives import OBJECTIVES
-from koopcore.tuning._pool import split
-from koopcore.tuning._scorer import Scorer, default_objective
+from koopcore import DEFAULT_METHOD, METHODS, SETTINGS
+from koopcore.tuning import (
+    BASELINE,
+    EMBEDDINGS,
+    MOST_MAPPED,
+    MOST_SPECTRA,
+    OBJECTIVES,
+    SELECTIONS,
+    Grid,
+    NoiseCurve,
+    Point,
+    Scorer,
+    SideBySide,
+    default_objective,
+    split,
+    title,
+)
 from koopui import charts, results, widgets
 from koopui.figures import ablation as figures
 from koopui.figures.style import NO_GROUP, Palette

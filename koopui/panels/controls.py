@@ -3,11 +3,16 @@
 import numpy as np
 import streamlit as st
 
-from koopcore.evidence import NoiseFloor, phase_randomised, self_check
-from koopcore.evidence._bootstrap import interval_of
-from koopcore.evidence._floor import floor_of
-from koopcore.evidence._halves import with_trials
-from koopcore.evidence._surrogates import limits, surrogates_of
+from koopcore.evidence import (
+    NoiseFloor,
+    floor_of,
+    interval_of,
+    limits,
+    phase_randomised,
+    self_check,
+    surrogates_of,
+    with_trials,
+)
 from koopui import charts, results
 from koopui.figures import evidence as figures
 from koopui.panels.evidence import Evidence, choose, table

@@ -8,12 +8,16 @@ from typing import Any
 
 import streamlit as st
 
-from koopcore import Project
-from koopcore._errors import listed
-from koopcore.export import _figures, _report, _script, _tables
-from koopcore.export._analysis import Analysis
-from koopcore.export._project import PROJECT_FILE
-from koopcore.export._wording import methods_paragraph
+from koopcore import Project, listed
+from koopcore.export import (
+    PROJECT_FILE,
+    Analysis,
+    _figures,
+    _report,
+    _script,
+    _tables,
+    methods_paragraph,
+)
 from koopui import widgets
 from koopui.state import Session
 from koopui.text import markdown

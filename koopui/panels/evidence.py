@@ -8,11 +8,9 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from koopcore import Comparison, KoopscopeError
-from koopcore.analysis._finding import Finding
-from koopcore.evidence._design import Design
-from koopcore.evidence._groups import INDEPENDENT
-from koopcore.evidence._refit import Refit
-from koopcore.tuning._tuned import Tuned
+from koopcore.analysis import Finding
+from koopcore.evidence import INDEPENDENT, Design, Refit
+from koopcore.tuning import Tuned
 from koopui import results, widgets
 from koopui.figures.style import Palette
 from koopui.state import Session
@@ -65,7 +63,7 @@ class Evidence:
         systems = self.current.dataset.systems
         return (
             len(systems) <= _QUICK_SYSTEMS
-            and sum(system._samples.size for system in systems) <= _QUICK_VALUES
+            and sum(system.samples.size for system in systems) <= _QUICK_VALUES
             and "score" not in self.comparison.settings
         )
 

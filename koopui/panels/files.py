@@ -7,8 +7,7 @@ from typing import Any
 import streamlit as st
 
 from koopcore import System
-from koopcore.io._corrections import CORRECTIONS
-from koopcore.io._reading import Reading
+from koopcore.io import CORRECTIONS, Reading
 from koopui import widgets
 from koopui.datasets import Dataset
 from koopui.text import count, markdown

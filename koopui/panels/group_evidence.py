@@ -5,10 +5,16 @@ from typing import Any
 
 import streamlit as st
 
-from koopcore.analysis._finding import Finding
-from koopcore.evidence import Confounds, Differences, GroupTest, confounds, what_differs
-from koopcore.evidence._refit import Refit
-from koopcore.evidence._words import ALPHA
+from koopcore.analysis import Finding
+from koopcore.evidence import (
+    ALPHA,
+    Confounds,
+    Differences,
+    GroupTest,
+    Refit,
+    confounds,
+    what_differs,
+)
 from koopui import charts, results, shell
 from koopui.figures import evidence as figures
 from koopui.panels import prompts

@@ -4,14 +4,17 @@ from typing import Any
 
 import streamlit as st
 
-from koopcore._methods import METHODS
-from koopcore._settings import SETTINGS
-from koopcore.tuning import Sweep
-from koopcore.tuning._axes import word
-from koopcore.tuning._objectives import OBJECTIVES
-from koopcore.tuning._pool import fingerprint, split
-from koopcore.tuning._record import from_record, grid_of
-from koopcore.tuning._versus import difference
+from koopcore import METHODS, SETTINGS
+from koopcore.tuning import (
+    OBJECTIVES,
+    Sweep,
+    difference,
+    fingerprint,
+    from_record,
+    grid_of,
+    split,
+    word,
+)
 from koopui import charts, results
 from koopui.figures.sweeps import Chart
 from koopui.state import Session

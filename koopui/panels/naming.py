@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from koopcore._errors import listed
-from koopcore.io._naming import Piece, Values, guess, joined, pieces
+from koopcore import listed
+from koopcore.io import Piece, Values, guess, joined, pieces
 from koopui.datasets import Dataset
 from koopui.state import Session
 from koopui.text import count, markdown, natural, shorten

@@ -6,12 +6,10 @@ import numpy as np
 import streamlit as st
 
 from koopcore import Comparison, Spectrum
-from koopcore._types import Ints
-from koopcore.analysis._pair import moves
-from koopcore.analysis._scores import extreme_pairs
+from koopcore.analysis import extreme_pairs, moves
+from koopcore.typing import Ints
 from koopui import charts
-from koopui.figures import spectra as figures
-from koopui.figures import style
+from koopui.figures import spectra as figures, style
 from koopui.figures.style import Palette
 from koopui.text import markdown
 

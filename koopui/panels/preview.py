@@ -2,10 +2,8 @@
 
 import streamlit as st
 
-from koopcore import KoopscopeError
-from koopcore._mend import unpadded
-from koopcore._prepare import check_values
-from koopcore.analysis._inspect import prepared_system
+from koopcore import KoopscopeError, check_values, unpadded
+from koopcore.analysis import prepared_system
 from koopui import charts, results
 from koopui.figures import signals
 from koopui.panels.files import shape

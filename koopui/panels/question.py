@@ -5,11 +5,9 @@ from collections.abc import Callable, Sequence
 import plotly.graph_objects as go
 import streamlit as st
 
-from koopcore import KoopscopeError, System
-from koopcore._errors import Choice, listed
-from koopcore.analysis._inspect import affected
-from koopcore.io._load import read
-from koopcore.io._shaping import WAYS_TO_MEND, reshaped
+from koopcore import Choice, KoopscopeError, System, listed
+from koopcore.analysis import affected
+from koopcore.io import WAYS_TO_MEND, read, reshaped
 from koopui import charts
 from koopui.datasets import Dataset
 from koopui.figures import signals, style

@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from koopcore.io._corrections import CORRECTIONS
-from koopcore.io._shaping import channel_items, channel_list
+from koopcore.io import CORRECTIONS, channel_items, channel_list
 from koopui import widgets
 from koopui.datasets import Dataset
 from koopui.panels import files

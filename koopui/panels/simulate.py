@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from koopcore import KoopscopeError
-from koopcore._methods import DEFAULT_METHOD
-from koopcore._settings import SETTINGS, Setting
-from koopcore.simulate._catalogue import SIMULATORS, Simulator
+from koopcore import DEFAULT_METHOD, SETTINGS, KoopscopeError, Setting
+from koopcore.simulate import SIMULATORS, Simulator
 from koopui import charts, results, shell, sliders, widgets
 from koopui.figures import orbits
 from koopui.figures.style import Palette

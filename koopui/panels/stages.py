@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import streamlit as st
 
-from koopcore._spectrum import decay_name, is_unbiased
-from koopcore.analysis._inspect import Inspection
+from koopcore import decay_name, is_unbiased
+from koopcore.analysis import Inspection
 from koopui import charts
 from koopui.figures import signals, spectra, style
 from koopui.figures.spectra import Drawn, Extent

@@ -2,11 +2,8 @@
 
 import streamlit as st
 
-from koopcore._methods import METHODS
-from koopcore._settings import SETTINGS
-from koopcore.tuning._axes import word
-from koopcore.tuning._pool import split, spread
-from koopcore.tuning._suggest import MOST_SYSTEMS, SUGGESTED, suggest
+from koopcore import METHODS, SETTINGS
+from koopcore.tuning import MOST_SYSTEMS, SUGGESTED, split, spread, suggest, word
 from koopui import results
 from koopui.state import Session
 from koopui.text import markdown
@@ -19,7 +16,7 @@ def show(current: Session) -> None:
     given = {name: v for name, v in current.given(method).items() if name not in SUGGESTED}
     key, kept = (current.data_key, method, given), st.session_state.get("suggestion")
     if kept is None or kept[0] != key:
-        large = sum(system._samples.size for system in spread(systems, MOST_SYSTEMS)) > _AT_ONCE
+        large = sum(system.samples.size for system in spread(systems, MOST_SYSTEMS)) > _AT_ONCE
         if large and not st.button("Read the signals", type="primary"):
             st.caption("These recordings are long, so reading their timescales takes a while.")
             return

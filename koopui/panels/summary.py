@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import streamlit as st
 
 from koopcore import Comparison
-from koopcore.analysis._scores import extreme_pairs, nearest_neighbours
-from koopcore.evidence._matching import groups_less_copies
+from koopcore.analysis import extreme_pairs, nearest_neighbours
+from koopcore.evidence import groups_less_copies
 from koopui import charts, results
 from koopui.figures import comparison as figures
 from koopui.figures.style import Palette

@@ -6,15 +6,17 @@ from typing import Any
 
 import streamlit as st
 
-from koopcore._methods import METHODS
-from koopcore._settings import SETTINGS
-from koopcore.tuning import Sweep
-from koopcore.tuning import _axes as axes
-from koopcore.tuning._objectives import CLOSE, OBJECTIVES
-from koopcore.tuning._pool import split
-from koopcore.tuning._record import cells_csv
-from koopcore.tuning._scorer import default_objective
-from koopcore.tuning._sweep import Sweeper
+from koopcore import METHODS, SETTINGS
+from koopcore.tuning import (
+    CLOSE,
+    OBJECTIVES,
+    Sweep,
+    Sweeper,
+    _axes as axes,
+    cells_csv,
+    default_objective,
+    split,
+)
 from koopui import charts, results, widgets
 from koopui.figures.sweeps import Chart
 from koopui.panels import history, work

@@ -5,8 +5,7 @@ from pathlib import Path, PurePosixPath
 import streamlit as st
 
 from koopcore import KoopscopeError
-from koopcore.io._load import find_sources, is_recording
-from koopcore.io._reading import Source
+from koopcore.io import Source, find_sources, is_recording
 from koopui import folders, projects
 from koopui.paths import SAMPLES
 from koopui.state import Session

@@ -8,9 +8,7 @@ from typing import Any, Generic, TypeVar
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from koopcore.tuning._batch import Batch, Point
-from koopcore.tuning._cost import duration, remaining
-from koopcore.tuning._sweep import Sweeper
+from koopcore.tuning import Batch, Point, Sweeper, duration, remaining
 from koopui import results
 
 W = TypeVar("W", bound=Sweeper | Batch)

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from koopcore._errors import ReadError, listed
 from koopcore._runtime._resources import require_memory
 from koopcore._system import System
-from koopcore._types import Settings
 from koopcore.io._arrays._axes import Clues, find_axes, in_words, upright
 from koopcore.io._arrays._choose import HIDDEN_STATE, SHAPES, choose, families
 from koopcore.io._arrays._rates import timed, without_padding
@@ -21,6 +20,7 @@ from koopcore.io._limits import check_array, check_unpacked
 from koopcore.io._reading import Reading, Source, adopted, sample_type, smoother_along_rows
 from koopcore.io._tables._assemble import read_columns
 from koopcore.io._tables._table import Table
+from koopcore.typing import Settings
 
 _Samples = NDArray[Any]
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from koopcore._errors import Choice, ReadError
 from koopcore._order import SLIGHT, SMOOTH, Order
-from koopcore._types import Settings
+from koopcore.typing import Settings
 
 _WORDS = {"s": "systems", "n": "trials", "t": "time", "c": "channels"}
 

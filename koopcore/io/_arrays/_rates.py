@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from koopcore._errors import Choice, ReadError, listed
 from koopcore._system import System
-from koopcore._types import Floats, Settings
 from koopcore.io._arrays._tree import Tree, plain_name
 from koopcore.io._reading import Reading
 from koopcore.io._rows import with_missing
 from koopcore.io._time_units import SECONDS
 from koopcore.io._timing import TAKEN_AS_TIME, Stamps, ask_if_time, on_even_steps, rises
+from koopcore.typing import Floats, Settings
 
 _TIME_NAME = re.compile(r"(t|time|times|timestamps?)(?:[\W_]+(\w+)\W*)?", re.IGNORECASE)
 
@@ -64,10 +64,10 @@ def stamped(
 
 def marked(system: System, corrections: Settings, reading: Reading) -> System:
     """The system with NaN for any number that stands for a missing value."""
-    samples = with_missing(system._samples, system.channels, corrections["missing_value"], reading)
-    if samples is system._samples:
+    samples = with_missing(system.samples, system.channels, corrections["missing_value"], reading)
+    if samples is system.samples:
         return system
-    return _rebuilt(system, np.split(samples, np.cumsum(system._lengths)[:-1]), system.channels)
+    return _rebuilt(system, np.split(samples, np.cumsum(system.lengths)[:-1]), system.channels)
 
 
 def without_padding(

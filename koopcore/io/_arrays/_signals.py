@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import ReadError, listed
-from koopcore._types import Settings
 from koopcore.io._arrays._choose import HIDDEN_STATE, families
 from koopcore.io._arrays._tree import Array, Tree, plain_name
 from koopcore.io._reading import Reading, common_depth
+from koopcore.typing import Settings
 
 LABELS = ("group", "subject", "name")
 _TRIAL = re.compile(r"(trial|sweep|epoch|repeat|episode)s?[\W_]*\d+", re.IGNORECASE)

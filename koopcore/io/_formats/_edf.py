@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from koopcore._errors import ReadError, listed
 from koopcore._system import System, unique_names
-from koopcore._types import Floats, Settings
 from koopcore.io._arrays._choose import requested
 from koopcore.io._arrays._rates import stamped
 from koopcore.io._limits import check_array
 from koopcore.io._reading import Reading, Source, adopted
+from koopcore.typing import Floats, Settings
 
 _EVENTS = re.compile(r"(status|trig(ger)?|sti ?\d+|(event ?)?markers?|events?)\W*", re.IGNORECASE)
 _BLOCK_BYTES = 2**23

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import ReadError
-from koopcore._types import Settings
 from koopcore.io._arrays._assemble import read_tree
 from koopcore.io._arrays._tree import Array, Tree
 from koopcore.io._formats._nwb import read_nwb
 from koopcore.io._limits import check_entries, check_unpacked
 from koopcore.io._reading import Reading, Source, natural_order, sample_type
+from koopcore.typing import Settings
 
 OUTSIDE = "data in other files are never read, so copy them into this one"
 _PACKING = ("scale_factor", "add_offset", "_FillValue", "missing_value")

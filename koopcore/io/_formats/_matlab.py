@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from koopcore._errors import ReadError
 from koopcore._runtime._resources import require_memory
-from koopcore._types import Settings
 from koopcore.io._apart import allocating_at_most
 from koopcore.io._arrays._assemble import read_tree
 from koopcore.io._arrays._tree import Array, Tree
 from koopcore.io._formats._hdf5 import OUTSIDE, is_outside, lazy, opened
 from koopcore.io._limits import check_array, check_entries, check_unpacked
 from koopcore.io._reading import Reading, Source
+from koopcore.typing import Settings
 
 _OBJECT = (
     "only MATLAB can open tables, strings and other objects, so convert them with table2array or "

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from koopcore._errors import ReadError
 from koopcore._runtime._resources import require_memory
-from koopcore._types import Settings
 from koopcore.io._arrays._assemble import read_tree
 from koopcore.io._arrays._tree import DATA, Array, Tree, plain_name
 from koopcore.io._files._zips import DAMAGE, open_entry, open_zip
 from koopcore.io._reading import Reading, Source, natural_order
+from koopcore.typing import Settings
 
 _DAMAGE = (ValueError, SyntaxError, tokenize.TokenError, *DAMAGE)
 _PICKLED = (

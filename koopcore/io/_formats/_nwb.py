@@ -7,13 +7,13 @@ import numpy as np
 
 from koopcore._errors import KoopscopeError, ReadError, listed
 from koopcore._system import System, unique_names
-from koopcore._types import Settings
 from koopcore.io._arrays._axes import Clues, find_axes
 from koopcore.io._arrays._choose import requested
 from koopcore.io._arrays._rates import marked, stamped
 from koopcore.io._arrays._tree import Tree
 from koopcore.io._limits import check_array
 from koopcore.io._reading import Reading, Source, adopted, sample_type
+from koopcore.typing import Settings
 
 _RECORDED = ("acquisition/", "processing/", "analysis/", "scratch/")
 _NOT_SIGNALS = ("Stimulus", "Optogenetic", "Event", "Interval", "Annotation", "Index", "Image")

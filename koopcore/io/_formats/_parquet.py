@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from koopcore._errors import KoopscopeError, ReadError, listed
 from koopcore._runtime._resources import require_memory
-from koopcore._types import Settings
 from koopcore.io._limits import check_array, check_unpacked
 from koopcore.io._reading import Reading, Source, smoother_along_rows
 from koopcore.io._tables._assemble import read_columns, shorten_report
 from koopcore.io._tables._columns import Column, is_label, label_role, label_texts
 from koopcore.io._tables._table import Table
 from koopcore.io._tables._time_column import is_time
+from koopcore.typing import Settings
 
 _Array = NDArray[Any]
 

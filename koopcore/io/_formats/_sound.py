@@ -3,9 +3,9 @@
 import numpy as np
 
 from koopcore._errors import ReadError
-from koopcore._types import Settings
 from koopcore.io._limits import check_array, check_unpacked
 from koopcore.io._reading import Reading, Source, adopted, sample_type
+from koopcore.typing import Settings
 
 _BITS = {"PCM_U8": 8, "PCM_S8": 8, "PCM_24": 24, "PCM_32": 32}
 """Of integer samples. Other codes, such as µ-law and ADPCM, stand for 16 bits."""

@@ -1,10 +1,10 @@
 """Reads a text table under any extension."""
 
-from koopcore._types import Settings
 from koopcore.io._reading import Reading, Source
 from koopcore.io._tables._assemble import read_columns
 from koopcore.io._text._lines import open_lines
 from koopcore.io._text._parse import parse
+from koopcore.typing import Settings
 
 
 def read_text(source: Source, corrections: Settings, reading: Reading) -> None:

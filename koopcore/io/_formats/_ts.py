@@ -8,7 +8,6 @@ import numpy as np
 from koopcore._errors import KoopscopeError, ReadError
 from koopcore._runtime._resources import require_memory
 from koopcore._system import System
-from koopcore._types import Floats, Settings
 from koopcore.io._formats._text import read_text
 from koopcore.io._reading import Reading, Source
 from koopcore.io._tables._assemble import shorten_report
@@ -16,6 +15,7 @@ from koopcore.io._tables._dates import clock_times
 from koopcore.io._tables._stated import stated_rate
 from koopcore.io._text._lines import open_lines
 from koopcore.io._timing import Stamps, on_even_steps
+from koopcore.typing import Floats, Settings
 
 _SERIES_END = re.compile(r":(?![^(]*\))")  # a colon, unless it is inside a time stamp
 

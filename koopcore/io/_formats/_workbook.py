@@ -6,7 +6,6 @@ from functools import partial
 
 from koopcore._errors import ReadError, listed
 from koopcore._runtime._resources import require_memory
-from koopcore._types import Settings
 from koopcore.io._apart import run_apart
 from koopcore.io._formats._sheet_text import Sheet, sheets
 from koopcore.io._formats._text import read_text
@@ -14,6 +13,7 @@ from koopcore.io._limits import check_entries, check_unpacked
 from koopcore.io._reading import Reading, Source
 from koopcore.io._tables._rates import NO_RATE, rate_without_time
 from koopcore.io._tables._stated import stated_rate
+from koopcore.typing import Settings
 
 
 def read_workbook(source: Source, corrections: Settings, reading: Reading) -> None:

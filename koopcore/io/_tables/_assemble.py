@@ -8,7 +8,6 @@ import numpy as np
 
 from koopcore._errors import listed
 from koopcore._system import as_system
-from koopcore._types import Floats, Ints, Settings
 from koopcore.io._reading import Reading
 from koopcore.io._rows import with_missing
 from koopcore.io._tables._columns import Column
@@ -21,6 +20,7 @@ from koopcore.io._tables._roles import find_roles
 from koopcore.io._tables._stated import stated_rate
 from koopcore.io._tables._table import Table
 from koopcore.io._tables._wide import read_recordings, upright
+from koopcore.typing import Floats, Ints, Settings
 
 
 @np.errstate(all="ignore")  # any value may be infinite or missing

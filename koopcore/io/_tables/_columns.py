@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import ReadError, listed
-from koopcore._types import Floats, Settings
+from koopcore.typing import Floats, Settings
 
 
 def word_set(words: str) -> frozenset[str]:

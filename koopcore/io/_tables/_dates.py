@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._types import Floats, Settings
 from koopcore.io._reading import Reading
+from koopcore.typing import Floats, Settings
 
 _DAY = 86400.0
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from koopcore._errors import ReadError
 from koopcore._labels import one_spelling
-from koopcore._types import Floats, Ints, Settings
 from koopcore.io._limits import check_array, check_entries
 from koopcore.io._reading import Reading
 from koopcore.io._tables._columns import Column, find_column, label_role, label_texts, named_labels
+from koopcore.typing import Floats, Ints, Settings
 
 _MAY_BE_SIGNALS = ("group", "trial", "subject")
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from koopcore._types import Floats, Ints, Settings
 from koopcore.io._filling import continuity, skips
 from koopcore.io._reading import Reading
 from koopcore.io._rows import repeated
@@ -16,6 +15,7 @@ from koopcore.io._tables._table import Table
 from koopcore.io._tables._time_column import unit_of
 from koopcore.io._time_units import SECONDS
 from koopcore.io._timing import Stamps, on_even_steps
+from koopcore.typing import Floats, Ints, Settings
 
 NO_RATE = "The file gives no rate."
 _Stated = tuple[float, str] | None

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from koopcore._errors import ReadError, listed
-from koopcore._types import Settings
 from koopcore.io._reading import Reading
 from koopcore.io._tables._columns import Column, extras, is_counter, is_label
 from koopcore.io._tables._long import (
@@ -22,6 +21,7 @@ from koopcore.io._tables._rates import rate_in_a_column
 from koopcore.io._tables._stated import stated_channels
 from koopcore.io._tables._table import Table, is_aside, titles
 from koopcore.io._tables._time_column import time_column
+from koopcore.typing import Settings
 
 
 @dataclass(frozen=True)

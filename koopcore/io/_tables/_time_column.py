@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._types import Settings
 from koopcore.io._reading import Reading
 from koopcore.io._tables._columns import Column, find_column, is_counter, word_set
 from koopcore.io._tables._dates import CLOCK, DATE, clock_times
 from koopcore.io._time_units import SECONDS
 from koopcore.io._timing import TAKEN_AS_TIME, ask_if_time, rises
+from koopcore.typing import Settings
 
 _TIME = word_set(
     "time times timestamp timestamps datetime date zeit datum temps tiempo tijd czas время "

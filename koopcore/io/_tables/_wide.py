@@ -7,11 +7,11 @@ import numpy as np
 
 from koopcore._errors import ReadError, listed
 from koopcore._system import System
-from koopcore._types import Floats, Settings
 from koopcore.io._arrays._axes import time_is_in_columns
 from koopcore.io._reading import Reading, smoother_along_rows
 from koopcore.io._tables._columns import label_role, label_texts
 from koopcore.io._tables._table import Table
+from koopcore.typing import Floats, Settings
 
 
 def upright(table: Table, corrections: Settings, reading: Reading) -> Table:

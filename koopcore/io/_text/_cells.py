@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._types import Floats
 from koopcore.io._limits import check_array
 from koopcore.io._reading import Reading
 from koopcore.io._tables._table import is_aside
 from koopcore.io._text._dialect import Dialect
 from koopcore.io._text._lines import BLOCK
 from koopcore.io._text._units import factor
+from koopcore.typing import Floats
 
 
 class Cells:

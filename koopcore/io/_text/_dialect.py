@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from koopcore._errors import Choice, ReadError
-from koopcore._types import Settings
 from koopcore.io._reading import Reading
 from koopcore.io._tables._dates import CLOCK, DATE, STAMP
 from koopcore.io._text._units import UNIT
+from koopcore.typing import Settings
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 _MARKS = {"point": ".", "comma": ","}

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from koopcore._types import Settings
 from koopcore.io._reading import Reading
 from koopcore.io._text._dialect import Dialect
 from koopcore.io._text._names import find_headers, statements
+from koopcore.typing import Settings
 
 # Not blank and not a comment. A spreadsheet's #DIV/0! or #N/A starts no comment.
 is_row = re.compile(r"(?!\s*(?:#(?![A-Z/0]+[!?]|N/A)|%|//|@|; [A-Za-z]|sep=.$)).*?[^\s,;|\"]").match

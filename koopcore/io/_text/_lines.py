@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from koopcore._errors import ReadError
-from koopcore._types import Settings
 from koopcore.io._reading import Reading, Source
+from koopcore.typing import Settings
 
 BLOCK = 2**21  # characters
 _BROKEN_CELL = re.compile(r'(?<![^,;\t\n])"[^"\n]+\n[^"]{0,200}"(?=[,;\t\n])')

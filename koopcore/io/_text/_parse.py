@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from koopcore._errors import ReadError
-from koopcore._types import Settings
 from koopcore.io._reading import Reading
 from koopcore.io._tables._columns import is_label
 from koopcore.io._tables._stated import stated_rate
@@ -16,6 +15,7 @@ from koopcore.io._text._dialect import choose_dialect
 from koopcore.io._text._layout import Layout, find_layout, fits, head, is_row
 from koopcore.io._text._lines import Lines
 from koopcore.io._text._names import find_headers
+from koopcore.typing import Settings
 
 _TOTAL = (
     r"[\t ,;|\"]*(?i:(?:grand )?totals?|sum|mean|average|avg|min|max|std|sd|summe|mittelwert)\b"

@@ -9,10 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._errors import SettingsError
-from koopcore._settings import Setting, table
-from koopcore._types import Floats, Settings
-from koopcore.networks._extra import require
+from koopcore import Setting, SettingsError, require_extra, table
+from koopcore.typing import Floats, Settings
 from koopstudies.training._runs import Run, save
 from koopstudies.training.curricula._training import (
     CRITERION,
@@ -77,7 +75,7 @@ def record_recurrent(settings: Settings, run: Run) -> str:
 
 
 def record_mamba(settings: Settings, run: Run) -> str:
-    require("mambapy.mamba")
+    require_extra("mambapy.mamba")
     return _record(["mamba"], "layers", settings, run)
 
 

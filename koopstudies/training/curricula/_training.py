@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from koopcore._types import Floats, Record
+from koopcore.typing import Floats, Record
 from koopstudies.training._seeding import seeded
 from koopstudies.training.curricula import _models
 from koopstudies.training.curricula._tasks import MASTER, TASKS, Trials, trials, weighted_accuracy

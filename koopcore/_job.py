@@ -1,7 +1,7 @@
 """Takes one system through its stages: check, prepare and summarise, with caching."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import Any
@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 
 from koopcore._embed import Embedding
-from koopcore._errors import DataError, KoopscopeError
+from koopcore._errors import DataError, KoopscopeError, Notice, pack, unpack
 from koopcore._fit import directions, plan_fit
 from koopcore._mend import unpadded
-from koopcore._methods import METHODS, defaults
+from koopcore._methods import METHODS, Method, defaults
 from koopcore._prepare import Signal, check_values, decimation, prepare, prepared_lengths
 from koopcore._runtime._cache import Cache, make_key
 from koopcore._runtime._parallel import Runner, run_here
 from koopcore._runtime._resources import require_memory
 from koopcore._settings import SETTINGS
 from koopcore._spectrum import Spectrum, select
-from koopcore._system import System
-from koopcore._types import Record, Settings
+from koopcore._system import DESCRIPTION, System
+from koopcore.typing import Record, Settings
+
+_ONLY_NAMES = ("name", "group", "subject", "labels", "events", "starts")
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,20 @@ class Job:
     @classmethod
     def at_rate(cls, system: System, settings: Settings, rate: float | None) -> "Job":
         own = unpadded(system) if settings["padding"] == "drop" else system
-        padding = len(system._samples) - len(own._samples)
+        padding = len(system.samples) - len(own.samples)
         return cls(own, settings, decimation(system, settings, rate), padding)
+
+    def under(self, settings: Settings, rate: float | None) -> "Job":
+        """The same system at another rate or time scale."""
+        return replace(self, settings=settings, step=decimation(self.system, settings, rate))
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.settings["method"]]
 
     @cached_property
     def lengths(self) -> tuple[int, ...]:
-        return prepared_lengths(self.system._lengths, self.step)
+        return prepared_lengths(self.system.lengths, self.step)
 
     @property
     def channels(self) -> int:
@@ -59,34 +69,31 @@ class Job:
 
     @property
     def long_enough(self) -> bool:
-        if not METHODS[self.settings["method"]].spectral:
+        if not self.method.spectral:
             return max(self.lengths) >= 2
         return Embedding.from_settings(self.settings).count_pairs(self.lengths) >= 2
 
     @property
     def summary_size(self) -> int:
         """About how many numbers the summary holds."""
-        if METHODS[self.settings["method"]].spectral:
+        if self.method.spectral:
             features = self.channels * Embedding.from_settings(self.settings).width
             return min(directions(self.settings) or features, features, sum(self.lengths) // 2) ** 2
         return int(self.settings.get("segment", 3 * self.channels * sum(self.lengths)))
 
     @cached_property
     def signal_key(self) -> str:
+        """Holds all that the system holds, except what only names it or marks its time."""
         system = self.system
-        labels = (system.rate, system.conditions, system.channels)
-        return make_key(system._digest, labels, self.step, self._of_stages("prepare"))
+        own = [getattr(system, name) for name in DESCRIPTION if name not in _ONLY_NAMES]
+        inputs = system.inputs and system.inputs.digest
+        return make_key(system.digest, own, inputs, self.step, self._preparation)
 
     @cached_property
     def summary_key(self) -> str:
-        """Leaves out all that the summary does not depend on, so that more of it is reused."""
-        method = METHODS[self.settings["method"]]
-        if not method.spectral:
-            return make_key(self.signal_key, method.summarise.__name__, self._of_stages("power"))
-        embedding = Embedding.from_settings(self.settings)
-        return make_key(
-            self.signal_key, embedding, directions(self.settings), self._of_stages("fit")
-        )
+        """Holds every setting that `summarise` is given, and so cannot miss one."""
+        name = getattr(self.method.summarise, "__qualname__", self.settings["method"])
+        return make_key(self.signal_key, name, self.method.needs(self.settings))
 
     def check(self, at_once: int) -> None:
         """Refuse the job, before any work, if it is bound to fail."""
@@ -97,41 +104,54 @@ class Job:
                 f"Its longest trial has {max(self.lengths)} steps{resampled}, which is too short. "
                 "Check that time is the first axis and that the sampling rates are right."
             )
-        needed = 8 * self.system._samples.size * 2
-        if METHODS[self.settings["method"]].spectral:
+        needed = 8 * self.system.samples.size * 2
+        if self.method.spectral:
             needed += plan_fit(self.lengths, self.channels, self.settings)
         remedy = "Lower the window, delays, rank or jobs, or reduce the channels with pca."
         require_memory(needed * at_once, "The fit", remedy)
 
     def signal(self, cache: Cache) -> Signal:
         """The prepared signal. It is cached only if it took work, and never on disk."""
-        usual = defaults(self.settings["method"])
-        plain = self.step == 1 and all(v == usual[n] for n, v in self._of_stages("prepare"))
+        steps = self._preparation
+        plain = self.step == 1 and steps.items() <= defaults(self.settings["method"]).items()
         if plain or not cache.enabled:
-            return prepare(self.system, self.settings, self.step)
+            return prepare(self.system, steps, self.step)
         if (record := cache.get(self.signal_key)) is None:
-            signal = prepare(self.system, self.settings, self.step)
-            record = {"values": signal.values, "notes": np.array(signal.notes, dtype=np.str_)}
-            cache.put(self.signal_key, record, persist=False)
-        notes = tuple(record["notes"].tolist())
-        return Signal(record["values"], self.lengths, self.rate, notes, self.step != 1)
+            signal = prepare(self.system, steps, self.step)
+            arrays = {n: own for n, own in vars(signal).items() if isinstance(own, np.ndarray)}
+            cache.put(self.signal_key, record := arrays | {"notes": pack(signal.notes)}, False)
+        kept: dict[str, Any] = record | {"notes": tuple(unpack(record["notes"]))}
+        return Signal(**kept, lengths=self.lengths, rate=self.rate, resampled=self.step != 1)
+
+    def prepared(self, cache: Cache) -> System:
+        """The prepared signal as a system, at an arbitrary scale."""
+        trials, labels = self.signal(cache).trials, self.system.conditions
+        kept = [index for index, trial in enumerate(trials) if trial.size]
+        return self.system.with_trials(
+            (trials[index].T for index in kept),
+            rate=self.rate,
+            channels=self.channel_names,
+            conditions=labels and [labels[index] for index in kept],
+        )
 
     def summarise(self, cache: Cache) -> Record | KoopscopeError:
         """An error is returned, not raised, so that it does not stop the other systems."""
         try:
-            return METHODS[self.settings["method"]].summarise(self.signal(cache), self.settings)
+            signal = self.signal(cache)
+            record = self.method.summarise(signal, self.method.needs(self.settings))
         except KoopscopeError as error:
             return error
+        return record | {"notes": pack([*signal.notes, *unpack(record.get("notes", pack([])))])}
 
-    def spectrum(self, cache: Cache, notes: Sequence[str] = ()) -> Spectrum:
+    def spectrum(self, cache: Cache, notes: Sequence[Notice] = ()) -> Spectrum:
         [(_, record)] = summarise_all([self], cache)
         if isinstance(record, KoopscopeError):
             raise record
         return select(self.system.name, record, self.rate, self.settings, notes)
 
-    def _of_stages(self, *stages: str) -> list[tuple[str, Any]]:
-        names = [name for name in SETTINGS if SETTINGS[name].stage in stages]
-        return [(name, self.settings[name]) for name in names if name in self.settings]
+    @cached_property
+    def _preparation(self) -> dict[str, Any]:
+        return {n: self.settings[n] for n, own in SETTINGS.items() if own.stage == "prepare"}
 
 
 def summarise_all(
@@ -149,5 +169,5 @@ def summarise_all(
     for key, result in run(tasks):
         if isinstance(result, dict):
             # Other summaries are quick to make, and some are copies of the user's data.
-            cache.put(key, result, persist=METHODS[jobs[0].settings["method"]].spectral)
+            cache.put(key, result, persist=jobs[0].method.spectral)
         yield from ((index, result) for index in waiting[key])

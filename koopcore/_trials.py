@@ -1,0 +1,102 @@
+"""Turns whatever was given as data into trials, end to end."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from koopcore._errors import DataError
+from koopcore._order import Order
+
+_SHAPES = "Give (time, channels), (trials, time, channels), or a list of (time, channels)."
+
+
+def as_trials(data: Any, own: bool, stated: bool) -> tuple[NDArray[Any], tuple[int, ...]]:
+    """Read-only (time, channels) of all trials end to end, and their lengths.
+
+    `own` asks for a copy, and `stated` says that the order of the axes is known to be right.
+    """
+    samples, lengths = _stack(data, own)
+    named = any(isinstance(column, str) for column in getattr(data, "columns", ()))
+    if not (stated or named or _is_trial_list(data)):
+        _check_order(samples.reshape(len(lengths), lengths[0], -1))
+    samples = samples.view()
+    samples.flags.writeable = False
+    return samples, lengths
+
+
+def _stack(data: Any, own: bool) -> tuple[NDArray[Any], tuple[int, ...]]:
+    if _is_trial_list(data):
+        trials = [_numbers(trial, own=False) for trial in data]
+        trials = [trial[:, None] if trial.ndim == 1 else trial for trial in trials]
+        for number, trial in enumerate(trials, 1):
+            if trial.ndim != 2:
+                raise DataError(f"Trial {number} has {trial.ndim} dimensions. {_SHAPES}")
+            if trial.shape[1] != trials[0].shape[1]:
+                raise DataError(
+                    f"Trial {number} has {trial.shape[1]} channels but trial 1 has "
+                    f"{trials[0].shape[1]}. Give each trial the same channels, as (time, channels)."
+                )
+        return np.concatenate(trials), tuple(len(trial) for trial in trials)
+    array = _numbers(data, own)
+    if not 1 <= array.ndim <= 3:
+        raise DataError(f"The data have {array.ndim} dimensions. {_SHAPES}")
+    if array.ndim == 3:
+        return array.reshape(-1, array.shape[2]), (array.shape[1],) * array.shape[0]
+    return array.reshape(len(array), -1), (len(array),)
+
+
+def _check_order(array: NDArray[Any]) -> None:
+    """Refuse (trials, time, channels) if time is plainly elsewhere."""
+    trials, steps, channels = array.shape
+    found = Order(array)
+    if found.plainly(2, 1):
+        where, remedy = "last", "data.T" if trials == 1 else "data.transpose(0, 2, 1)"
+    elif (trials > steps and found.plainly(0, 1)) or (
+        (trials > steps or steps == channels) and found.is_film()
+    ):
+        where = "first"
+        remedy = (
+            "data.reshape(len(data), -1), or data.transpose(1, 0, 2) if the second counts trials"
+        )
+    else:
+        return
+    shape, insist = (array.shape[1:], "[data]") if trials == 1 else (array.shape, "list(data)")
+    raise DataError(
+        f"Time seems to run along the {where} axis of this {shape} array, but the order is "
+        f"({'trials, ' * (trials > 1)}time, channels). To transpose it, give {remedy}. If the "
+        f"order is right, give it as a list of trials: {insist}."
+    )
+
+
+def _is_trial_list(data: Any) -> bool:
+    """Rows of equal length are the time steps of one trial; any other nesting lists trials."""
+    if isinstance(data, np.ndarray) and data.dtype == object and data.ndim == 1:
+        data = list(data)
+    if not isinstance(data, list | tuple) or not data:
+        return False
+    try:
+        depth = np.ndim(data[0])
+        return depth >= 2 or (depth == 1 and len({len(row) for row in data}) > 1)
+    except (TypeError, ValueError):
+        return False
+
+
+def _numbers(data: Any, own: bool) -> NDArray[Any]:
+    try:
+        array = np.asarray(data)
+        kind = array.dtype.kind
+        if kind in "biufO":
+            dtype = np.float32 if array.dtype == np.float32 else np.float64
+            array = np.array(array, dtype=dtype, order="C", copy=own or None)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise DataError(f"The data are not an array of numbers ({error}). {_SHAPES}") from None
+    if kind == "c":
+        raise DataError("The data are complex. Give the real and imaginary parts as two channels.")
+    if kind not in "biufO":
+        raise DataError(f"The data are not numbers (type {array.dtype}). {_SHAPES}")
+    if array.size == 0:
+        raise DataError(f"The data are empty (shape {array.shape}). {_SHAPES}")
+    if np.ma.is_masked(data):
+        array = np.where(np.ma.getmaskarray(data), np.nan, array)
+    return array

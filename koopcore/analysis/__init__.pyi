@@ -1,0 +1,33 @@
+from ._finding import Cell as Cell, Finding as Finding
+from ._inspect import (
+    Inspection as Inspection,
+    Mode as Mode,
+    Spectrogram as Spectrogram,
+    affected as affected,
+    prepared_system as prepared_system,
+)
+from ._layout import (
+    Layout as Layout,
+    branches as branches,
+    leaf_order as leaf_order,
+    mds as mds,
+    tree as tree,
+)
+from ._pair import Moves as Moves, moves as moves
+from ._palette import (
+    COLOURS as COLOURS,
+    GREY as GREY,
+    NO_GROUP as NO_GROUP,
+    SYMBOLS as SYMBOLS,
+    Palette as Palette,
+    natural as natural,
+    shorten as shorten,
+)
+from ._scores import (
+    Labels as Labels,
+    extreme_pairs as extreme_pairs,
+    nearest_neighbours as nearest_neighbours,
+    silhouettes as silhouettes,
+    within_and_between as within_and_between,
+)
+from ._thin import block_means as block_means, keep_peaks as keep_peaks

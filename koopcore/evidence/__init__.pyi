@@ -1,0 +1,53 @@
+from ._bootstrap import (
+    RESAMPLES as RESAMPLES,
+    Interval as Interval,
+    distance_interval as distance_interval,
+    interval_of as interval_of,
+)
+from ._confounds import Confound as Confound, Confounds as Confounds, confounds as confounds
+from ._design import Design as Design
+from ._differs import (
+    Differences as Differences,
+    ModeDifference as ModeDifference,
+    what_differs as what_differs,
+)
+from ._floor import NoiseFloor as NoiseFloor, floor_of as floor_of, noise_floor as noise_floor
+from ._groups import (
+    INDEPENDENT as INDEPENDENT,
+    SHUFFLING as SHUFFLING,
+    Contrast as Contrast,
+    Dispersion as Dispersion,
+    GroupTest as GroupTest,
+    group_test as group_test,
+)
+from ._halves import halves as halves, mended as mended, with_trials as with_trials
+from ._matching import (
+    Fair as Fair,
+    about_matching as about_matching,
+    distinct as distinct,
+    groups_less_copies as groups_less_copies,
+    matched as matched,
+)
+from ._permanova import Shuffled as Shuffled
+from ._refit import Refit as Refit
+from ._selfcheck import (
+    TOLERANCE as TOLERANCE,
+    Check as Check,
+    SelfCheck as SelfCheck,
+    self_check as self_check,
+)
+from ._summary import quick_findings as quick_findings
+from ._surrogates import (
+    Surrogates as Surrogates,
+    limits as limits,
+    phase_randomised as phase_randomised,
+    surrogate_check as surrogate_check,
+    surrogates_of as surrogates_of,
+)
+from ._words import (
+    ALPHA as ALPHA,
+    GROUP_TEST as GROUP_TEST,
+    NICHOLS_2002 as NICHOLS_2002,
+    p_text as p_text,
+    too_few as too_few,
+)

@@ -1,0 +1,37 @@
+from ._corrections import CORRECTIONS as CORRECTIONS
+from ._export import (
+    RESULT_FILES as RESULT_FILES,
+    comparison_files as comparison_files,
+    csv_text as csv_text,
+    distances_csv as distances_csv,
+    encoded as encoded,
+    spectra_csv as spectra_csv,
+)
+from ._load import (
+    ReadWarning as ReadWarning,
+    doubts as doubts,
+    expand_all as expand_all,
+    find_sources as find_sources,
+    gather_sources as gather_sources,
+    is_recording as is_recording,
+    load as load,
+    read as read,
+    read_all as read_all,
+)
+from ._naming import (
+    Piece as Piece,
+    Values as Values,
+    guess as guess,
+    joined as joined,
+    pieces as pieces,
+)
+from ._reading import Reading as Reading, Source as Source, Stretch as Stretch
+from ._shaping import (
+    WAYS_TO_MEND as WAYS_TO_MEND,
+    all_one as all_one,
+    channel_items as channel_items,
+    channel_list as channel_list,
+    reshaped as reshaped,
+)
+from ._sources import files_in as files_in
+from ._together import settled as settled
