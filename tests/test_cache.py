@@ -41,7 +41,7 @@ def test_adding_a_system_fits_only_that_one(cache_folder, fits):
         ({}, {"distance": "jensen-shannon"}),
         ({}, {"selection": "truncation"}),
         ({"method": "koopstd"}, {"method": "koopstd", "rank": 4}),
-        ({"method": "koopstd-weighted", "rank": 4}, {"method": "dsa", "rank": 4}),
+        ({"method": "dsa-wasserstein"}, {"method": "dsa"}),
     ],
 )
 def test_a_change_after_the_fit_fits_nothing(cache_folder, fits, monkeypatch, before, after):
