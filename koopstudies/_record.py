@@ -1,9 +1,14 @@
-"""A finished run as JSON, so that the page can open on one that took many minutes."""
+"""A finished run as JSON, so that the page can open on one that took many minutes.
+
+The file holds plain values. What each is follows from where it stands, and a chart's kind from
+whether it has "series", "categories" or neither.
+"""
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,6 +16,7 @@ from koopcore import System
 from koopcore.typing import Settings
 from koopstudies._outcome import (
     Bars,
+    Chart,
     Claim,
     Exhibit,
     Figure,
@@ -21,10 +27,7 @@ from koopstudies._outcome import (
     Table,
 )
 
-_KINDS = {
-    kind.__name__: kind
-    for kind in (Outcome, Claim, Table, Figure, Plot, Series, Bars, Heatmap, Exhibit)
-}
+Part = TypeVar("Part", Outcome, Claim, Table, Figure, Plot, Series, Bars, Heatmap, Exhibit)
 
 
 def dumps(settings: Settings, outcome: Outcome) -> str:
@@ -34,14 +37,21 @@ def dumps(settings: Settings, outcome: Outcome) -> str:
 
 
 def loads(text: str) -> tuple[dict[str, Any], Outcome]:
-    record = json.loads(text, object_hook=_rebuilt)
-    return record["settings"], record["outcome"]
+    record = json.loads(text)
+    stored = record["outcome"]
+    return record["settings"], _built(
+        Outcome,
+        stored,
+        claims=[_built(Claim, claim) for claim in stored["claims"]],
+        tables=[_built(Table, table) for table in stored["tables"]],
+        figures=[_built(Figure, f, charts=[*map(_chart, f["charts"])]) for f in stored["figures"]],
+        exhibits=[_built(Exhibit, exhibit) for exhibit in stored["exhibits"]],
+    )
 
 
 def _plain(value: Any, rounded: bool = False) -> Any:
     if is_dataclass(value):
-        own = {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
-        return {"__kind__": type(value).__name__, **own}
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist(), rounded=value.ndim > 0)
     if isinstance(value, dict):
@@ -53,5 +63,12 @@ def _plain(value: Any, rounded: bool = False) -> Any:
     return value
 
 
-def _rebuilt(values: dict[str, Any]) -> Any:
-    return _KINDS[values.pop("__kind__")](**values) if "__kind__" in values else values
+def _chart(stored: Mapping[str, Any]) -> Chart:
+    if "series" in stored:
+        return _built(Plot, stored, series=[_built(Series, one) for one in stored["series"]])
+    return _built(Bars, stored) if "categories" in stored else _built(Heatmap, stored)
+
+
+def _built(kind: type[Part], stored: Mapping[str, Any], **parts: Any) -> Part:
+    known = {field.name for field in fields(kind)}
+    return kind(**{name: stored[name] for name in known & set(stored)} | parts)

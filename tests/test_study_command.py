@@ -88,7 +88,9 @@ def test_a_quick_run_is_written_and_shown(name, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("path", sorted((SAMPLES / "studies").glob("*.json")), ids=lambda p: p.stem)
 def test_a_recorded_run_has_the_settings_of_its_study(path):
-    settings, outcome = _record.loads(path.read_text("utf-8"))
+    settings, outcome = _record.loads(stored := path.read_text("utf-8"))
+    assert _record.dumps(settings, outcome) == stored
+    assert not re.search('"(Outcome|Figure|Plot|Series|Bars|Heatmap|Exhibit)"', stored)
     assert find(path.stem).resolve(given=settings) == settings
     assert all(len(figures.draw(figure)) == len(figure.charts) for figure in outcome.figures)
 
