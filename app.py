@@ -14,7 +14,7 @@ naming.offer(current)
 st.markdown(f"{markdown(current.dataset.description)} {summary.verdict(result)}")
 left, right = st.columns(2, gap="medium")
 with left:
-    summary.heatmap(result, summary.by_group(result, palette), palette)
+    summary.heatmap(result, palette)
 with right:
     summary.scatter_map(result, palette)
 results.comparison_notes(current, result)

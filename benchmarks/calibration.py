@@ -287,7 +287,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.file:
         comparison = koopcore.compare(koopcore.load(arguments.file))
-        found = evidence.what_differs(comparison, independent=True)._finding
+        found = evidence.what_differs(comparison, independent=True)
         header(*found.table)
         for cells in zip(*found.table.values(), strict=True):
             row(f"{cell:.3g}" if isinstance(cell, float) else cell for cell in cells)

@@ -7,7 +7,7 @@ import numpy as np
 import koopcore
 from benchmarks.harness import header, row
 from koopcore.simulate import lorenz_regimes
-from koopstudies._metrics import Score
+from koopstudies import Score
 
 CASES: dict[str, dict[str, Any]] = {
     "Algorithm 1": {"method": "koopstd"},

@@ -1,4 +1,4 @@
-from . import evidence as evidence, simulate as simulate, tuning as tuning
+from . import evidence as evidence, plot as plot, simulate as simulate, tuning as tuning
 from ._compare import compare as compare, gather as gather, spectrum as spectrum
 from ._comparison import Comparison as Comparison
 from ._distance import (
@@ -29,7 +29,7 @@ from ._methods import (
 )
 from ._plan import plan as plan
 from ._prepare import check_values as check_values
-from ._result import Result as Result
+from ._result import Finding as Finding, Result as Result
 from ._runtime._cache import Cache as Cache, default_cache as default_cache, make_key as make_key
 from ._runtime._extras import require_extra as require_extra
 from ._runtime._parallel import count_jobs as count_jobs, runner as runner

@@ -50,6 +50,10 @@ class Comparison(Result):
     systems: tuple[System, ...] = field(default=(), repr=False)
 
     @property
+    def title(self) -> str:
+        return f"Distances by {METHODS[self.settings['method']].title}"
+
+    @property
     def sentence(self) -> str:
         rows, title = len(self.names), METHODS[self.settings["method"]].title
         square = self.names == self.column_names

@@ -44,6 +44,8 @@ class Method:
     """Systems along one side of a block of pairs, the unit of progress, caching and workers."""
     must_match: Callable[[Sequence[int], int], str] | None = None
     """Describes what all systems must have in common, from trial lengths and channel count."""
+    by_channel: Callable[[Settings], bool] = lambda settings: False
+    """Whether it compares each channel with the same channel, and so sees a rotation."""
     scales: bool = False
     """Whether the downsampling and the window come from the data, unless they are set."""
 
@@ -120,6 +122,7 @@ METHODS = {
         prose="Systems were compared by one minus the peak over lags of their normalised "
         "cross-correlation.",
         must_match=baselines.channels_to_match,
+        by_channel=lambda settings: True,
     ),
     "power-spectrum": Method(
         "Power spectrum",

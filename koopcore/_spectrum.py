@@ -72,6 +72,10 @@ class Spectrum(Result):
         return -np.log(moduli) * (self.rate or 1.0) / int(self.settings["hop"])
 
     @property
+    def title(self) -> str:
+        return f"Spectrum of {self.name}"
+
+    @property
     def sentence(self) -> str:
         count, found = len(self.eigenvalues), np.abs(self.frequencies[~self.background])
         head = f"{self.name} has {count:,} fitted eigenvalue{'s' * (count != 1)}"

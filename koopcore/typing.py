@@ -10,6 +10,9 @@ Floats = NDArray[np.float64]
 Complexes = NDArray[np.complex128]
 Ints = NDArray[np.intp]
 
+Entry = str | float | int | None
+"""One cell of a table."""
+
 Settings = Mapping[str, Any]
 """Validated settings by name."""
 

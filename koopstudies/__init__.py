@@ -4,6 +4,7 @@ The dashboard and the command use these names. This package has no public Python
 """
 
 from koopstudies._catalogue import STUDIES, find
+from koopstudies._metrics import Score
 from koopstudies._outcome import (
     NOT_REPRODUCED,
     REPRODUCED,
@@ -32,6 +33,7 @@ __all__ = [
     "Heatmap",
     "Outcome",
     "Plot",
+    "Score",
     "Series",
     "Study",
     "Table",

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from koopcore.analysis import Cell
-from koopcore.typing import Floats
+from koopcore.typing import Entry, Floats
 from koopstudies._benchmarks import TITLES
 from koopstudies._cohort_statistics import Regression
 from koopstudies._cohorts import GROUPS, MASTER, UNTRAINED, Cohort, Measured
@@ -14,14 +13,14 @@ from koopstudies._outcome import Bars, Figure, Heatmap, Plot, Series, Table
 ByMetric = Mapping[str, Sequence[Measured]]
 
 
-def from_rows(title: str, rows: Sequence[Mapping[str, Cell]], caption: str = "") -> list[Table]:
+def from_rows(title: str, rows: Sequence[Mapping[str, Entry]], caption: str = "") -> list[Table]:
     """One table, or none if there are no rows."""
     columns = {heading: [row[heading] for row in rows] for heading in (rows[0] if rows else ())}
     return [Table(title, columns, caption)] if rows else []
 
 
 def networks_table(cohorts: Sequence[Cohort]) -> list[Table]:
-    rows: list[dict[str, Cell]] = []
+    rows: list[dict[str, Entry]] = []
     for cohort in cohorts:
         for group in GROUPS:
             own = [network for network in cohort.trained if network.group == group]
@@ -119,7 +118,7 @@ def regression_parts(
     published: Mapping[str, tuple[float, float]],
 ) -> tuple[list[Table], list[Figure]]:
     """`published` holds slopes and R²."""
-    rows: list[dict[str, Cell]] = []
+    rows: list[dict[str, Entry]] = []
     plots = []
     for method, fit in fits.items():
         theirs = zip(

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from koopcore import DataError, Setting
-from koopcore.analysis import Cell
 from koopcore.simulate import SEED
-from koopcore.typing import Settings
+from koopcore.typing import Entry, Settings
 from koopstudies import (
     _benchmarks as shared,
     _cohort_report as report,
@@ -198,7 +197,7 @@ class Analysis:
 
     def _tests_table(self, baseline: str) -> list[Table]:
         present = list(dict.fromkeys(cohort.about["architecture"] for cohort in self.cohorts))
-        rows: list[dict[str, Cell]] = []
+        rows: list[dict[str, Entry]] = []
         for scope in [ALL, *(present if present[1:] else ())]:
             for method, cohorts in self.measured.items():
                 own = [c for c in cohorts if scope in (ALL, c.cohort.about["architecture"])]
@@ -207,7 +206,7 @@ class Analysis:
                 for group, found in statistics.against(
                     own, baseline, self.settings["seed"]
                 ).items():
-                    row: dict[str, Cell] = {
+                    row: dict[str, Entry] = {
                         "Architecture": ARCHITECTURES.get(scope, scope),
                         "Metric": TITLES[method],
                         "Group": group,

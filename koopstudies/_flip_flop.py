@@ -9,14 +9,8 @@ import numpy as np
 from koopcore import METHODS, SETTINGS, Comparison, DataError, Setting, System, table
 from koopcore.analysis import silhouettes
 from koopcore.evidence import group_test
-from koopcore.simulate import (
-    ARCHITECTURES,
-    FADING,
-    FLIP_FLOP,
-    SEED,
-    UNTRAINED,
-    _flip_flop as flip_flop,
-)
+from koopcore.simulate import SEED, flip_flop
+from koopcore.simulate.flip_flop import ARCHITECTURES, FADING, FLIP_FLOP, UNTRAINED
 from koopcore.typing import Floats, Settings
 from koopstudies import _flip_flop_networks as recorded, _metrics as metrics
 from koopstudies._flip_flop_networks import Network

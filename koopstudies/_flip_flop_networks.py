@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from koopcore import ReadError, System
-from koopcore.simulate import _flip_flop as flip_flop
+from koopcore.simulate import flip_flop
 from koopcore.typing import Floats
 from koopstudies._outcome import Figure, Plot, Series, Table
 

@@ -19,9 +19,8 @@ from koopcore import (
     table,
     unknown,
 )
-from koopcore.analysis import Cell
 from koopcore.evidence import SHUFFLING, GroupTest, group_test
-from koopcore.typing import Floats, Settings
+from koopcore.typing import Entry, Floats, Settings
 from koopstudies import _metrics as metrics
 from koopstudies._outcome import UNDECIDED, Claim, Exhibit, Figure, Heatmap, Outcome, Table
 from koopstudies._study import WEIGHTED, Context, Study
@@ -176,7 +175,7 @@ def _test_tables(tests: Mapping[str, GroupTest]) -> list[Table]:
         "PERMANOVA. Regions are shuffled only as the subjects allow: within each, if each has all.",
     )
     pairs = tests[WEIGHTED].contrasts
-    columns: dict[str, Sequence[Cell]] = {
+    columns: dict[str, Sequence[Entry]] = {
         "Regions": [f"{pair.first} and {pair.second}" for pair in pairs],
         "R²": [pair.effect_size for pair in pairs],
         "p": [pair.p_value for pair in pairs],

@@ -109,7 +109,7 @@ def _at_paper_settings(systems: Sequence[System], context: Context) -> dict[str,
 
 def _goals(systems: Sequence[System], seed: int, context: Context) -> Table:
     rng = np.random.default_rng([seed, 1])
-    noisy = [System(observed(s.trials[0], 0.3, rng), s.rate, s.name, s.group) for s in systems]
+    noisy = [s.with_trials([observed(s.trials[0], 0.3, rng)]) for s in systems]
     return paper.goals_table(
         {
             name: (goal, Score.of(context.compare(data, WEIGHTED, {"window": _WINDOW})))

@@ -10,8 +10,7 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from koopcore import System
-from koopcore.analysis import Cell
-from koopcore.typing import Settings
+from koopcore.typing import Entry, Settings
 
 Verdict = Literal["reproduced", "not reproduced", "undecided at this scale"]
 REPRODUCED: Verdict = "reproduced"
@@ -33,7 +32,7 @@ class Table:
     """Columns by heading. The title also names the CSV file. None is an empty cell."""
 
     title: str
-    columns: Mapping[str, Sequence[Cell]]
+    columns: Mapping[str, Sequence[Entry]]
     caption: str = ""
 
 

@@ -31,13 +31,7 @@ def pilot_seed(settings: Settings) -> int:
 
 
 def thinned(system: System) -> System:
-    return System(
-        [trial[::EVERY] for trial in system.trials],
-        (system.rate or 0) / EVERY,
-        *(system.name, system.group, system.subject),
-        channels=system.channels,
-        conditions=system.conditions,
-    )
+    return system.with_trials((t[::EVERY] for t in system.trials), rate=(system.rate or 0) / EVERY)
 
 
 @dataclass

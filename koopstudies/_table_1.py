@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from koopcore import METHODS, Setting, table
-from koopcore.analysis import Cell
 from koopcore.simulate import SEED
-from koopcore.typing import Floats, Settings
+from koopcore.typing import Entry, Floats, Settings
 from koopstudies import _decision, _flip_flop, _lorenz
 from koopstudies._metrics import METRICS, PAPER_METRICS, PUBLISHED, Score, changed
 from koopstudies._outcome import Bars, Claim, Figure, Outcome, Table
@@ -148,7 +147,7 @@ def _clear(margins: Floats) -> bool:
 
 
 def _wide(rows: Mapping[str, _Row]) -> Table:
-    lines: list[Sequence[Cell]] = []
+    lines: list[Sequence[Entry]] = []
     for name, row in rows.items():
         if name not in (_ACCURATE, _SUBTRACTED) or not lines:
             lines.append([name.split(",")[0], "published", *map(_PUBLISHED[name].get, METRICS)])

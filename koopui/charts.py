@@ -5,7 +5,7 @@ from collections.abc import Callable
 import plotly.graph_objects as go
 import streamlit as st
 
-from koopui.figures.style import Palette
+from koopcore.plot import Palette
 from koopui.state import Session
 
 _LAPTOP = 800  # pixels of height
@@ -53,6 +53,7 @@ def grown(height: int) -> str:
 
 def show(figure: go.Figure, key: str, alt: str, grow: bool = False) -> None:
     """With `grow`, the figure takes up the spare height of a large screen."""
+    st.session_state.setdefault("seen", {})[key] = alt, figure  # for the Export page
     if grow:
         size = grown(figure.layout.height)
         st.html(f"<style>.st-key-{key} {{height: {size} !important; flex: none}}</style>")

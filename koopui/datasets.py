@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from koopcore import System, unique_names
-from koopcore.analysis import Finding
+from koopcore import Finding, System, unique_names
 from koopcore.io import (
     CORRECTIONS,
     Reading,

@@ -12,7 +12,9 @@ from koopcore import (
     METHODS,
     SETTINGS,
     Comparison,
+    Finding,
     KoopscopeError,
+    Result,
     System,
     applicable,
     carried_over,
@@ -21,7 +23,7 @@ from koopcore import (
     plan,
     unique_names,
 )
-from koopcore.analysis import Finding, Inspection
+from koopcore.analysis import Inspection
 from koopui.datasets import Dataset
 from koopui.samples import SAMPLE_SETS
 
@@ -128,12 +130,10 @@ class Session:
         keys = (self.key, self.data_key)
         return [finding for key, finding in self.dataset.findings.values() if key in keys]
 
-    def remember(self, finding: Finding, any_settings: bool = False) -> None:
+    def remember(self, result: Result, any_settings: bool = False) -> None:
         """Put a result in the report until the data change, or the settings if it rests on them."""
-        self.dataset.findings[finding.title] = (
-            self.data_key if any_settings else self.key,
-            finding,
-        )
+        key = self.data_key if any_settings else self.key
+        self.dataset.findings[result.title] = key, Finding.of(result)
 
     def apply(self, method: str, settings: Mapping[str, Any]) -> None:
         """Take this method and these settings, and the method's defaults for the rest."""

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from pathlib import Path
 
-from koopcore.analysis import Cell
-from koopcore.io import csv_text
-from koopcore.typing import Settings
+from koopcore.export import csv_text
+from koopcore.typing import Entry, Settings
 from koopstudies import SIZES, Figure, Outcome, Study, Table, dumps, loads
 from koopui.figures import studies as figures
 
@@ -87,7 +86,7 @@ def command(name: str, study: Study, settings: Settings) -> str:
     return shlex.join(["koopscope", "study", name, *shortest, "--out", name])
 
 
-def shown(cell: Cell) -> str:
+def shown(cell: Entry) -> str:
     """A cell for reading. The CSV files hold every digit."""
     if cell is None or cell != cell:
         return ""
@@ -133,7 +132,7 @@ def _figure(figure: Figure, among: Sequence[Figure]) -> str:
 
 
 def _table(table: Table) -> str:
-    def cell(value: Cell) -> str:
+    def cell(value: Entry) -> str:
         kind = "" if isinstance(value, str) else ' class="number"'
         return f"<td{kind}>{escape(shown(value))}</td>"
 

@@ -1,9 +1,11 @@
-"""Keeps users' text as text in Markdown and in Plotly, and words numbers."""
+"""Keeps users' text as text in Markdown, and words numbers."""
 
-import html
 import re
 
-from koopcore.analysis import natural as natural, shorten as shorten
+from natsort import natsort_keygen, ns
+
+natural = natsort_keygen(alg=ns.IGNORECASE)
+"""A sort key under which "clip 2" comes before "clip 10"."""
 
 _JOINER = "\u2060"
 
@@ -13,10 +15,6 @@ def markdown(text: object) -> str:
     # Links, emoji and arrows are found after escapes are undone; an unseen joiner splits them.
     split = re.sub(r"[:@](?=\S)|www(?=\.)|[-<>](?=[->=])", rf"\g<0>{_JOINER}", str(text))
     return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(split.split()))
-
-
-def plotly(text: object) -> str:
-    return html.escape(str(text), quote=False)
 
 
 def count(number: int, noun: str) -> str:

@@ -3,10 +3,10 @@
 import numpy as np
 import streamlit as st
 
-from koopcore.analysis import leaf_order, silhouettes, tree, within_and_between
-from koopcore.io import distances_csv, encoded
+from koopcore import plot
+from koopcore.analysis import leaf_order, silhouettes, tree
+from koopcore.export import distances_csv, encoded
 from koopui import charts, results, shell
-from koopui.figures import comparison as figures
 from koopui.panels import naming, pair, summary
 
 NEEDS_GROUPS = "This needs two groups, one of them with two systems. Set them on the Data page."
@@ -32,7 +32,7 @@ def switch(label: str, options: list[str]) -> str:
 
 
 def open_pair(row: int, column: int) -> None:
-    size = figures.cell_size(len(order))
+    size = plot.cell_size(len(order))
     pair.choose([result.names[order[np.clip(i * size, 0, len(order) - 1)]] for i in (row, column)])
     st.session_state["compare-tab"] = "Pair"
 
@@ -42,8 +42,8 @@ with left:
     if switch("Heatmap order", ["By group", "Clustered"]) == "Clustered":
         order = leaf_order(tree(result.distances)).tolist()
     else:
-        order = summary.by_group(result, palette)
-    summary.heatmap(result, order, palette, picked)
+        order = palette.order(result.groups)
+    summary.heatmap(result, palette, order, picked)
 with right:
     dimensions = 3 if switch("Map dimensions", ["2-D map", "3-D map"]) == "3-D map" else 2
     summary.scatter_map(result, palette, dimensions)
@@ -57,16 +57,14 @@ if one_pair.open:
         pair.show(result, palette, picked)
 elif dendrogram.open:
     with dendrogram:
-        figure = figures.dendrogram(result, tree(result.distances), palette)
+        figure = plot.dendrogram(result, palette=palette)
         charts.show(figure, "dendrogram", "Tree of systems by distance")
         st.caption("Systems that join low in the tree are alike (average linkage).")
 elif (scores := silhouettes(result.distances, result.groups, result.subjects)) is None:
     (spread if spread.open else silhouette).info(NEEDS_GROUPS)
 elif spread.open:
     with spread:
-        figure = figures.within_between(
-            within_and_between(result.distances, result.groups, result.subjects), palette
-        )
+        figure = plot.within_between(result, palette=palette)
         charts.show(figure, "spread", "Distances within and between groups")
         st.caption(
             "A group stands apart if its own distances (colour) lie below those to the other "
@@ -74,7 +72,7 @@ elif spread.open:
         )
 else:
     with silhouette:
-        charts.show(figures.silhouette(result, scores, palette), "silhouette", "Silhouettes")
+        charts.show(plot.silhouette(result, scores, palette), "silhouette", "Silhouettes")
         st.caption(
             f"The mean silhouette is **{np.nanmean(scores):.2f}**. Near 1, a system is far closer "
             "to its own group than to the next; below 0, it is closer to another group." + apart

@@ -15,7 +15,7 @@ with buttons:
     with st.popover("Open a project", icon=":material/folder_open:"):
         upload.uploader(current, "A .koopscope file")
 
-analysis = project._analysis(results.comparison(current))
+analysis = project.analysis(results.comparison(current))
 results.comparison_notes(current, analysis.comparison)
 with buttons:
     downloads.everything(project, analysis)
@@ -24,6 +24,6 @@ left, right = st.columns([6, 5], gap="large")
 with left:
     downloads.figure(current, analysis)
 with right:
-    downloads.report(analysis)
-    downloads.tables(analysis)
+    downloads.report(project, analysis)
+    downloads.tables(project, analysis)
     downloads.script(project, analysis)

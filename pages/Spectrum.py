@@ -2,10 +2,9 @@
 
 import streamlit as st
 
-from koopcore import METHODS
+from koopcore import METHODS, plot
+from koopcore.plot.style import COLOURS, SYMBOLS
 from koopui import charts, results, shell
-from koopui.figures import spectra
-from koopui.figures.style import COLOURS, SYMBOLS
 from koopui.panels import stages
 
 current = shell.start("Spectrum", "Spectrum", needs_modes=True)
@@ -36,7 +35,7 @@ colours = (
     [palette.colour(group) for group in groups] if len(set(groups)) == len(groups) else COLOURS
 )
 found = [inspection.spectrum for inspection in inspections]
-drawn = [spectra.Drawn(*look) for look in zip(found, colours, SYMBOLS, strict=False)]
+drawn = [plot.Drawn(*look) for look in zip(found, colours, SYMBOLS, strict=False)]
 
 instead = f" {METHODS[current.method].title} fits no modes; these are the default method's."
 st.markdown(
@@ -44,13 +43,13 @@ st.markdown(
 )
 left, right = st.columns(2, gap="medium")
 with left:
-    charts.show(spectra.plane(drawn, spectra.extent(found, zoom), 400), "plane", "Eigenvalues")
+    charts.show(plot.eigenvalues(drawn, zoom=zoom), "plane", "Eigenvalues")
     st.caption(
         "Modes near the circle last long. Size is weight; faint modes are background, and hollow "
         "ones dropped."
     )
 with right:
-    charts.show(spectra.frequency_decay(drawn, 400), "frequencies", "Frequency against decay")
+    charts.show(plot.frequency_decay(drawn), "frequencies", "Frequency against decay")
     st.caption(
         "The same modes in physical terms: one for each conjugate pair, less any background."
     )
@@ -74,5 +73,5 @@ else:
         elif modes.open:
             stages.modes(inspections[index], drawn[index])
         else:
-            view = spectra.extent([found[index]], zoom)
+            view = plot.extent([found[index]], zoom)
             stages.pseudospectrum(inspections[index], drawn[index], view)

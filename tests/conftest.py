@@ -37,3 +37,28 @@ def fits(monkeypatch):
 
     monkeypatch.setattr(_fit, "fit_model", counted)
     return calls
+
+
+@pytest.fixture
+def checked_figures(monkeypatch, printed_charts):
+    """Each figure that a page shows must be valid, and the first of each kind must print."""
+    import plotly.graph_objects as go
+    import streamlit as st
+
+    from koopcore import plot
+
+    def checked(figure, key, real=st.plotly_chart, **more):
+        go.Figure([t.to_plotly_json() for t in figure.data], figure.layout.to_plotly_json())
+        if (
+            kind := (key.rstrip("0123456789"), *{t.type for t in figure.data})
+        ) not in printed_charts:
+            printed_charts.add(kind)
+            assert b"</svg>" in plot.render(figure, "svg", dots_per_inch=50)
+        return real(figure, key=key, **more)
+
+    monkeypatch.setattr(st, "plotly_chart", checked)
+
+
+@pytest.fixture(scope="session")
+def printed_charts():
+    return set()

@@ -39,7 +39,7 @@ def test_with_predictive_directions_the_grid_holds_the_default_and_no_published_
     assert grid.cells["stft", "weighted"].score == silhouette() != silhouette(**START)
     assert [point for point in grid.points if grid.role(point)] == [("stft", "weighted")]
     assert not any("Figure" in Grid(scorer(), "real", "predictive").role(p) for p in grid.points)
-    assert grid._finding.title != published._finding.title
+    assert grid.title != published.title
     for point in grid.points:
         assert grid.settings(point)["basis"] == "predictive"
         assert grid.cells[point].score == silhouette(**grid.settings(point))
@@ -65,7 +65,7 @@ def test_cells_are_called_equal_just_when_their_scores_are(part, settings, reaso
         for b in grid.points:
             same = abs(grid.cells[a].score - grid.cells[b].score) < 1e-7
             assert same == (origin(a) == origin(b)), (a, b)
-    assert reason in " ".join(grid.equalities) if reason else not grid.equalities
+    assert reason in " ".join(grid.details) if reason else not grid.details
 
 
 def test_cells_are_not_called_equal_if_they_differ_on_the_halves_that_are_scored():
@@ -81,7 +81,7 @@ def test_the_chosen_method_is_scored_with_the_chosen_stages():
     batch = SideBySide(scorer(selection="truncation"), START | {"selection": "truncation"})
     batch.step(own := (START["method"],))
     assert batch.cells[own].score == silhouette(**START, selection="truncation")
-    assert "selection truncation" in batch._finding.table["Settings"][0]
+    assert "selection truncation" in batch.table["Settings"][0]
 
 
 def test_a_setting_that_is_moved_and_moved_back_changes_no_method():
@@ -92,7 +92,7 @@ def test_a_setting_that_is_moved_and_moved_back_changes_no_method():
 def test_an_impossible_row_is_marked():
     grid = finished(Grid(scorer(window=2), "real"))
     assert {point[0] for point, cell in grid.cells.items() if cell.score is None} == {"wavelet"}
-    assert grid._finding.table["Silhouette"][-1] is None
+    assert grid.table["Silhouette"][-1] is None
 
 
 def test_methods_share_the_frame_and_are_timed_without_the_cache(fits):

@@ -78,7 +78,7 @@ def test_the_floor_is_the_distance_between_halves(method, rng):
     assert found.ratios[0, 1] == pytest.approx(
         found.comparison.distances[0, 1] / np.mean(floors), rel=1e-4
     )
-    [shown] = re.findall(r"([\d.]+) times the floor", found._pair_sentence(0, 1))
+    [shown] = re.findall(r"([\d.]+) times the floor", found.pair_sentence(0, 1))
     assert float(shown) == pytest.approx(found.ratios[0, 1], rel=0.05, abs=0.05)
     assert bool(found.warnings) == (METHODS[method].must_match is not None)
 
@@ -106,7 +106,7 @@ def test_a_system_too_short_to_halve_has_no_floor(rng):
     long, short = rng.standard_normal((200, 2)), System(rng.standard_normal((30, 2)), name="short")
     found = evidence.noise_floor([long, long[::-1], short], window=16)
     assert np.isnan(found.floors).tolist() == [False, False, True]
-    assert "No floor for short" in found._finding.sentence
+    assert "No floor for short" in found.sentence
     with pytest.raises(DataError, match="No system has a noise floor"):
         evidence.noise_floor([short], window=16)
 
@@ -174,7 +174,7 @@ def test_only_a_nonlinear_embedding_loses_a_difference_to_surrogates(rng):
     assert "also rests on" in found.sentence
     linear = evidence.surrogate_check(two_groups(rng, poles(0.5), poles(0.9)))
     assert linear.change < 0.1
-    assert "does not show that the dynamics are linear" in linear._finding.sentence
+    assert "does not show that the dynamics are linear" in linear.sentence
 
 
 @pytest.mark.parametrize(

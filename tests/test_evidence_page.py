@@ -7,16 +7,12 @@ from streamlit.testing.v1 import AppTest
 from koopcore import System
 from koopcore.simulate import linear
 from koopui import text
-from koopui.figures import style
 from koopui.paths import APP_FOLDER
 from koopui.state import SIMULATION, Session
 
+pytestmark = pytest.mark.usefixtures("checked_figures")
+
 TABS = ["Group test", "What differs", "Noise floor", "Surrogates", "Confounds", "Self-check"]
-
-
-@pytest.fixture(autouse=True)
-def validated_figures(monkeypatch):
-    monkeypatch.setattr(style, "_VALIDATE", True)
 
 
 def run(app_or_widget):
@@ -121,6 +117,7 @@ def test_awkward_data_get_a_result_or_a_reason_on_every_tab(case):
     for tab in TABS:
         open_tab(app, tab)
         shown = next(block for block in app.tabs if block.label == tab)
-        assert shown.markdown or shown.info, tab
+        said = [element.value for element in (*shown.markdown, *shown.info, *shown.warning)]
+        assert any(text.endswith(".") and len(text.split()) > 5 for text in said), (tab, said)
         assert not app.error
         assert "nan" not in " ".join(f.sentence for f in findings(app).values())

@@ -8,9 +8,8 @@ import pytest
 import koopcore
 from benchmarks.calibration import poles, recording
 from koopcore import Project, System, evidence
+from koopcore.plot import Palette, weight_by_frequency
 from koopcore.tuning import sweep
-from koopui.figures.evidence import weight_by_frequency
-from koopui.figures.style import Palette
 
 
 def group(name, rng, angle=0.5, count=6, **shape):

@@ -8,15 +8,11 @@ from urllib.parse import parse_qsl
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from koopui.figures import style
 from koopui.lessons.catalogue import LESSONS
 from koopui.paths import APP_FOLDER
 from koopui.shell import PAGES
 
-
-@pytest.fixture(autouse=True)
-def validated_figures(monkeypatch):
-    monkeypatch.setattr(style, "_VALIDATE", True)
+pytestmark = pytest.mark.usefixtures("checked_figures")
 
 
 def run(app_or_widget):

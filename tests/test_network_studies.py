@@ -8,7 +8,7 @@ import pytest
 from scipy import signal
 
 from koopcore import DataError, ReadError
-from koopcore.simulate import _flip_flop as flip_flop
+from koopcore.simulate import flip_flop
 from koopstudies import _flip_flop, _flip_flop_networks, _language, _language_models
 from koopstudies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED
 from koopstudies._study import Context

@@ -5,7 +5,7 @@ import pytest
 from networks_extra import library
 
 import koopcore
-from koopcore.simulate import _flip_flop as flip_flop
+from koopcore.simulate import flip_flop
 from koopstudies import _flip_flop_networks as recorded
 from koopui import cli
 from koopui.paths import SAMPLES

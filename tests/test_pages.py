@@ -10,22 +10,19 @@ from streamlit.testing.v1 import AppTest
 
 from koopcore import METHODS, System
 from koopcore.io import Source
+from koopcore.plot import style
 from koopui import text
 from koopui.datasets import Dataset
-from koopui.figures import style
 from koopui.paths import APP_FOLDER
 from koopui.shell import PAGES
+
+pytestmark = pytest.mark.usefixtures("checked_figures")
 
 TABS = {
     "Data": ["How files were read", "Gaps, segments and channels", "Groups and subjects", "Add"],
     "Spectrum": ["Singular values and residuals", "Pseudospectrum", "Modes"],
     "Compare": ["Dendrogram", "Within and between", "Silhouette"],
 }
-
-
-@pytest.fixture(autouse=True)
-def validated_figures(monkeypatch):
-    monkeypatch.setattr(style, "_VALIDATE", True)
 
 
 def run(app_or_widget):

@@ -6,15 +6,15 @@ from streamlit.testing.v1 import AppTest
 
 from koopcore import simulate
 from koopcore.simulate import SIMULATORS
-from koopui.figures import style
 from koopui.paths import APP_FOLDER
 from koopui.samples import SAMPLE_SETS
 from koopui.shell import PAGES
 
+pytestmark = pytest.mark.usefixtures("checked_figures")
+
 
 @pytest.fixture
 def app(monkeypatch):
-    monkeypatch.setattr(style, "_VALIDATE", True)
     app = AppTest.from_file(str(APP_FOLDER / "app.py"), default_timeout=120)
     app.query_params["data"] = "linear"
     return run(app.run().switch_page(PAGES["Data"][0]))

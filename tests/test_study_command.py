@@ -14,6 +14,7 @@ from streamlit.testing.v1 import AppTest
 
 from koopcore import Setting, System, table
 from koopcore._methods import resolve
+from koopcore.plot import Palette
 from koopstudies import _fmri, _record
 from koopstudies._catalogue import STUDIES, find
 from koopstudies._outcome import Bars, Figure, Heatmap, Outcome, Plot, Series, Table
@@ -21,18 +22,19 @@ from koopstudies._study import SIZES
 from koopui import study_files
 from koopui.cli import main
 from koopui.commands import common, study as command
-from koopui.figures import studies as figures, style
+from koopui.figures import studies as figures
 from koopui.panels import study as panel
 from koopui.paths import APP_FOLDER, SAMPLES
 from koopui.state import STUDY
 from koopui.text import markdown
+
+pytestmark = pytest.mark.usefixtures("checked_figures")
 
 NAMES = ["=1+1", "<b>x</b>", "![a](b)", "被试 1"]
 
 
 @pytest.fixture(autouse=True)
 def fresh_page(monkeypatch):
-    monkeypatch.setattr(style, "_VALIDATE", True)
     monkeypatch.setattr(panel, "_QUICK", {})
 
 
@@ -192,5 +194,5 @@ def test_a_group_keeps_its_colour_from_figure_to_figure():
 
     both = [lines("x", "y"), lines("a", "x", "y")]
     alone, mixed = ([t.marker.color for t in figures.draw(one, both)[0].data] for one in both)
-    assert alone == mixed[1:] == [style.Palette("xy").colour(name) for name in "xy"]
+    assert alone == mixed[1:] == [Palette("xy").colour(name) for name in "xy"]
     assert mixed[0] not in alone

@@ -11,23 +11,19 @@ from test_tuning import family
 
 import koopcore
 from koopcore import DEFAULT_METHOD, System
+from koopcore.plot import SweepChart
 from koopcore.tuning import OBJECTIVES, from_record, grid_of, sweep
 from koopui.cli import main
-from koopui.figures import style
-from koopui.figures.sweeps import Chart
 from koopui.panels import work
 from koopui.paths import APP_FOLDER
 from koopui.state import SIMULATION
+
+pytestmark = pytest.mark.usefixtures("checked_figures")
 
 TABS = {
     "Tune": ["Sweep", "Suggest settings", "Robustness", "History"],
     "Ablation": ["Embedding and selection", "Methods side by side", "Added noise"],
 }
-
-
-@pytest.fixture(autouse=True)
-def validated_figures(monkeypatch):
-    monkeypatch.setattr(style, "_VALIDATE", True)
 
 
 def run(app_or_widget):
@@ -74,7 +70,7 @@ def test_a_sweep_is_run_applied_reported_and_compared():
     press(app, "Apply the best")
     assert (current.values["window"], current.values["rank"]) == expected.best.values
     assert "All 6 done" in words(app.caption)
-    assert current.findings == [expected._finding]
+    assert current.findings == [expected]
 
     shown = words(run(app.switch_page("pages/Evidence.py")).markdown)
     assert f"p = {expected.p_value:.3g}), allowing for the tuning" in shown
@@ -166,7 +162,7 @@ def test_every_tab_gives_a_figure_or_a_reason(case, method):
 @pytest.mark.parametrize("over", [{"window": [2, 90]}, {"window": [2, 90], "hop": [1, 2]}])
 def test_a_click_finds_its_cell_unless_that_is_impossible(over, search):
     result = sweep(family(copies=2, steps=60), over, objective="residual", search=search, rank=2)
-    chart = Chart(result, grid_of(result))
+    chart = SweepChart(result, grid_of(result))
     assert chart.figure(300, result.best.values).data
     for cell in result.cells:
         column, row = [*map(round, chart.place(cell.values)), 0][:2]
@@ -209,5 +205,5 @@ def test_the_manual_runs_and_is_complete(monkeypatch):
     names = {}
     for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         exec(example, names)
-    listed = [*OBJECTIVES, *names["result"]._record]
+    listed = [*OBJECTIVES, *names["result"].record]
     assert [name for name in listed if f"`{name}`" not in manual] == []

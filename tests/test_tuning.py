@@ -257,7 +257,7 @@ JSON = st.recursive(
 
 def test_a_record_gives_back_the_sweep_and_its_finding():
     assert from_record(RECORD | {"newer": 1}) == RESULT
-    finding = from_record(RECORD)._finding
+    finding = from_record(RECORD)
     assert finding.sentence == " ".join([RESULT.sentence, *RESULT.warnings])
     assert finding.table["Window"] == ["4", "4"]
     assert from_record(RECORD | {"best": 2}) is None
@@ -271,7 +271,7 @@ def test_a_damaged_record_is_skipped_or_still_usable(junk):
             record = copy.deepcopy(RECORD)
             place(record)[key] = junk
             if result := from_record(record):
-                assert result._finding.sentence
+                assert result.sentence
                 assert result.settings["method"]
 
 

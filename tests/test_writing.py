@@ -14,7 +14,7 @@ from reference import coloured
 
 import koopcore
 from koopcore import write_files
-from koopcore.io import distances_csv
+from koopcore.export import distances_csv
 from koopui.cli import main
 from koopui.paths import SAMPLES
 

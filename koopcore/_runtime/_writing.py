@@ -11,7 +11,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-Content = bytes | Callable[[IO[bytes]], object]
+Writer = Callable[[IO[bytes]], object]
+Content = bytes | Writer
 """A file's bytes, or what writes them."""
 
 _OPEN_FILES = "/proc/self/fd"

@@ -1,4 +1,3 @@
-from ._finding import Cell as Cell, Finding as Finding
 from ._inspect import (
     Inspection as Inspection,
     Mode as Mode,
@@ -14,15 +13,6 @@ from ._layout import (
     tree as tree,
 )
 from ._pair import Moves as Moves, moves as moves
-from ._palette import (
-    COLOURS as COLOURS,
-    GREY as GREY,
-    NO_GROUP as NO_GROUP,
-    SYMBOLS as SYMBOLS,
-    Palette as Palette,
-    natural as natural,
-    shorten as shorten,
-)
 from ._scores import (
     Labels as Labels,
     extreme_pairs as extreme_pairs,
@@ -30,4 +20,3 @@ from ._scores import (
     silhouettes as silhouettes,
     within_and_between as within_and_between,
 )
-from ._thin import block_means as block_means, keep_peaks as keep_peaks

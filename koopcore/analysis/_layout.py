@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
@@ -23,18 +22,16 @@ class Layout:
 
 def mds(distances: Floats, dimensions: int = 2) -> Layout:
     """Metric MDS, started from the classical solution so that it is repeatable."""
-    from sklearn.manifold import smacof  # slow to import
+    from sklearn.manifold import ClassicalMDS, smacof  # slow to import
 
     count, scale = len(distances), float(distances.max())
     coordinates = np.zeros((count, dimensions))
     if scale == 0:
         return Layout(coordinates, 0.0)
     unit = distances / scale
-    squared = unit**2
-    centred = squared.mean(axis=0) + squared.mean(axis=1)[:, None] - squared - squared.mean()
-    used = min(dimensions, count)
-    power, axes = linalg.eigh(centred / 2, subset_by_index=(count - used, count - 1))
-    coordinates[:, :used] = (axes * np.sqrt(np.maximum(power, 0.0)))[:, ::-1]
+    with np.errstate(invalid="ignore"):  # a dimension that no Euclidean layout has stays at 0
+        classical = ClassicalMDS(dimensions, metric="precomputed").fit_transform(unit)
+    coordinates[:, : classical.shape[1]] = np.nan_to_num(classical)
     # A rule for the signs keeps the map from flipping as a setting changes a little.
     coordinates *= np.where(np.sum(coordinates**3, axis=0) < 0, -1.0, 1.0)
     if _stress(coordinates, unit) > 1e-7:

@@ -20,7 +20,7 @@ from ._groups import (
     GroupTest as GroupTest,
     group_test as group_test,
 )
-from ._halves import halves as halves, mended as mended, with_trials as with_trials
+from ._halves import halves as halves, mended as mended
 from ._matching import (
     Fair as Fair,
     about_matching as about_matching,
@@ -28,7 +28,7 @@ from ._matching import (
     groups_less_copies as groups_less_copies,
     matched as matched,
 )
-from ._permanova import Shuffled as Shuffled
+from ._permanova import Shuffled as Shuffled, centred as centred, location as location
 from ._refit import Refit as Refit
 from ._selfcheck import (
     TOLERANCE as TOLERANCE,
@@ -47,7 +47,6 @@ from ._surrogates import (
 from ._words import (
     ALPHA as ALPHA,
     GROUP_TEST as GROUP_TEST,
-    NICHOLS_2002 as NICHOLS_2002,
     p_text as p_text,
     too_few as too_few,
 )

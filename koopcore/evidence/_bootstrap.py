@@ -12,12 +12,11 @@ from scipy.special import stdtrit
 from koopcore._embed import Embedding
 from koopcore._errors import DataError
 from koopcore._methods import DEFAULT_METHOD, METHODS
+from koopcore._result import Result, Table, columns
 from koopcore._settings import Setting
 from koopcore._system import System
-from koopcore.analysis import Finding
-from koopcore.evidence import _words as words
 from koopcore.evidence._groups import SHUFFLING
-from koopcore.evidence._halves import by_condition, with_trials
+from koopcore.evidence._halves import by_condition
 from koopcore.evidence._refit import Refit
 from koopcore.typing import Floats, Ints, Progress, Settings
 
@@ -30,7 +29,7 @@ _LEAST_BLOCKS, _MOST_BLOCKS = 5, 50
 
 
 @dataclass(frozen=True, eq=False)
-class Interval:
+class Interval(Result):
     """The result of `distance_interval`.
 
     Attributes:
@@ -49,6 +48,7 @@ class Interval:
     high: float
     samples: Floats = field(repr=False)
     resampled: tuple[str, str]
+    warnings = ()
 
     @property
     def sentence(self) -> str:
@@ -60,17 +60,21 @@ class Interval:
         )
 
     @property
-    def _finding(self) -> Finding:
+    def title(self) -> str:
+        return f"Interval for the distance between {self.names[0]} and {self.names[1]}"
+
+    @property
+    def table(self) -> Table:
         row = (*self.names, self.distance, self.low, self.high)
-        return Finding(
-            f"Interval for the distance between {self.names[0]} and {self.names[1]}",
-            self.sentence,
-            words.columns(("First", "Second", "Distance", "From", "To"), [row]),
+        return columns(("First", "Second", "Distance", "From", "To"), [row])
+
+    @property
+    def prose(self) -> str:
+        return (
             "The 95% interval is the distance plus or minus Student's t times its standard error, "
             f"from {len(self.samples):,} bootstrap resamples of the {self.resampled[0]} of one "
-            f"system and the {self.resampled[1]} of the other (Künsch 1989), with no frame across "
-            "a join. It is for the mean distance between recordings of this length.",
-            (words.KUNSCH_1989,),
+            f"system and the {self.resampled[1]} of the other, which share no frame (after "
+            "Carlstein 1986). It is for the mean distance between recordings of this length."
         )
 
 
@@ -153,7 +157,7 @@ class _Pieces:
         return np.concatenate([rng.choice(members, len(members)) for members in self.strata])
 
     def joined(self, picks: Ints) -> System:
-        return with_trials(self.system, [self.pieces[pick] for pick in picks])
+        return self.system.with_trials([self.pieces[pick] for pick in picks], conditions=None)
 
 
 def blocks_of(trials: list[NDArray[Any]], span: int, step: int) -> list[NDArray[Any]]:

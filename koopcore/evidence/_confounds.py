@@ -9,8 +9,8 @@ import numpy as np
 
 from koopcore._compare import gather
 from koopcore._mend import unpadded
+from koopcore._result import Result, Table
 from koopcore._system import System
-from koopcore.analysis import Cell, Finding
 from koopcore.evidence import _words as words
 from koopcore.evidence._design import Design
 from koopcore.evidence._matching import goes_with
@@ -83,11 +83,13 @@ class Confound:
 
 
 @dataclass(frozen=True)
-class Confounds:
+class Confounds(Result):
     """The result of `confounds`: those `found`, and the `means` of every property by group."""
 
     found: tuple[Confound, ...]
     means: dict[str, dict[str, float]]
+    title = "Confounds"
+    warnings = ()
 
     @property
     def sentence(self) -> str:
@@ -99,17 +101,22 @@ class Confounds:
         return " ".join(confound.sentence for confound in self.found)
 
     @property
-    def _finding(self) -> Finding:
+    def details(self) -> list[str]:
+        return list(dict.fromkeys(confound.advice for confound in self.found))
+
+    @property
+    def table(self) -> Table:
         groups = list(self.means["trial length"])
-        table: dict[str, list[Cell]] = {"Group": [*groups]}
-        for name, means in self.means.items():
-            table[name.capitalize()] = [means[group] or None for group in groups]
-        return Finding(
-            "Confounds",
-            " ".join(f"{c.sentence} {c.advice}" for c in self.found) or self.sentence,
-            table,
+        return {"Group": groups} | {
+            name.capitalize(): [means[group] or None for group in groups]
+            for name, means in self.means.items()
+        }
+
+    @property
+    def prose(self) -> str:
+        return (
             f"The recordings' properties ({', '.join(self.means)}) were each compared between the "
-            "groups by a permutation test on ranks, under the design of the group test.",
+            "groups by a permutation test on ranks, under the design of the group test."
         )
 
 

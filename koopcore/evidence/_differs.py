@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from koopcore._comparison import Comparison
-from koopcore._errors import DataError, SettingsError, listed
+from koopcore._errors import DataError, Notice, SettingsError, listed
+from koopcore._result import Result, Table, columns
 from koopcore._spectrum import Spectrum
-from koopcore.analysis import Finding
 from koopcore.evidence import _plane as plane, _words as words
 from koopcore.evidence._design import Design
 from koopcore.evidence._groups import INDEPENDENT, check_shuffling
@@ -54,7 +54,7 @@ class ModeDifference:
 
 
 @dataclass(frozen=True, eq=False)
-class Differences:
+class Differences(Result):
     """The result of `what_differs`.
 
     Attributes:
@@ -69,19 +69,19 @@ class Differences:
     modes: tuple[ModeDifference, ...]
     smallest_p: float
     rate: float | None
-    warnings: tuple[str, ...]
-    _clouds: tuple[Floats, Floats] = field(repr=False)
+    warnings: tuple[Notice, ...]
+    clouds: tuple[Floats, Floats] = field(repr=False)
     """For each group, rows of frequency, decay rate and weight for all modes of its systems."""
     _design: Design = field(repr=False)
 
-    def _after_search(self, p_value: float) -> "Differences":
+    def after_search(self, p_value: float) -> "Differences":
         """After a choice of settings or of groups, no mode is surer than a test that covers it."""
         modes = tuple(replace(mode, p_value=max(mode.p_value, p_value)) for mode in self.modes)
         return replace(self, modes=modes)
 
     @property
     def sentence(self) -> str:
-        if not any(cloud.size for cloud in self._clouds):
+        if not any(cloud.size for cloud in self.clouds):
             return f"Neither {self.groups[0]} nor {self.groups[1]} has a mode above the background."
         if not self.modes:
             return f"{self.groups[0]} and {self.groups[1]} have the same average spectrum."
@@ -105,22 +105,29 @@ class Differences:
         )
 
     @property
-    def _finding(self) -> Finding:
+    def title(self) -> str:
+        return f"What differs between {self.groups[0]} and {self.groups[1]}"
+
+    @property
+    def table(self) -> Table:
         unit, per = ("Hz", "1/s") if self.rate else ("cycles a sample", "per sample")
         headings = ("More in", f"Frequency ({unit})", f"Fitted decay ({per})", "Its weight")
         rows = [
             (str(m.group), m.frequency, m.decay_rate, m.weight, m.other_weight, m.share, m.p_value)
             for m in self.modes
         ]
-        return Finding(
-            f"What differs between {self.groups[0]} and {self.groups[1]}",
-            " ".join([self.sentence, *self.warnings]),
-            words.columns((*headings, "The other's", "Share of distance", "p"), rows),
+        table = columns((*headings, "The other's", "Share of distance", "p"), rows)
+        if not self.rate:  # as with tokens, where a period says more than a frequency
+            table["Period (samples)"] = [1 / row[1] if row[1] else None for row in rows]
+        return table
+
+    @property
+    def prose(self) -> str:
+        return (
             "The groups' spectral weight was compared on overlapping patches of the complex plane "
             "at seven scales, each within one peak of their joint spectrum, and p-values were "
-            "corrected for the search by the permutation distribution of "
-            "the largest statistic (Nichols and Holmes 2002). " + self._design.description,
-            (words.NICHOLS_2002,),
+            "corrected for the search by the permutation distribution of the largest statistic "
+            f"(Nichols and Holmes 2002). {self._design.description}"
         )
 
 

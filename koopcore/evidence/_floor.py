@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from koopcore._comparison import Comparison
-from koopcore._errors import DataError, KoopscopeError, listed
+from koopcore._errors import DataError, KoopscopeError, Notice, listed
 from koopcore._methods import DEFAULT_METHOD
+from koopcore._result import Result, Table, columns
 from koopcore._system import System
-from koopcore.analysis import Finding
 from koopcore.evidence import _words as words
 from koopcore.evidence._halves import by_condition, halves
 from koopcore.evidence._refit import Refit
@@ -21,7 +21,7 @@ _FEW_TRIALS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class NoiseFloor:
+class NoiseFloor(Result):
     """The result of `noise_floor`.
 
     Attributes:
@@ -32,7 +32,14 @@ class NoiseFloor:
 
     floors: Floats
     comparison: Comparison = field(repr=False)
-    warnings: tuple[str, ...]
+    warnings: tuple[Notice, ...]
+    title = "Noise floor"
+    prose = (
+        "A system's noise floor was the distance between its halves: alternate trials within each "
+        "condition, or the first and second half of a single trial. Each distance was divided by "
+        "the mean floor of its two systems. Halves are noisier than whole recordings and no "
+        "correction was made, so the ratios err on the low side."
+    )
 
     @property
     def ratios(self) -> Floats:
@@ -50,7 +57,7 @@ class NoiseFloor:
             )
         ratios = [
             f"{kind} lie {words.times(float(np.median(values)))} the floor apart"
-            for kind, values in self._by_kind.items()
+            for kind, values in self.by_kind.items()
         ]
         start = f"The two halves of one system are about {floor:.2g} apart, which is the floor"
         if not ratios:
@@ -59,7 +66,7 @@ class NoiseFloor:
             f"{start}; typically, {' and '.join(ratios)}, where noise alone gives a little under 1."
         )
 
-    def _pair_sentence(self, row: int, column: int) -> str:
+    def pair_sentence(self, row: int, column: int) -> str:
         distance, ratio = self.comparison.distances[row, column], self.ratios[row, column]
         start = f"The distance is {distance:.3g}"
         if np.isnan(ratio):
@@ -76,7 +83,7 @@ class NoiseFloor:
         return f"{start}: {words.times(ratio)} the floor, {reading}."
 
     @property
-    def _by_kind(self) -> dict[str, Floats]:
+    def by_kind(self) -> dict[str, Floats]:
         """The ratios of the pairs of each kind that there is."""
         ratios, groups = self.ratios, self.comparison.groups
         known = np.triu(~np.isnan(ratios), 1)
@@ -93,20 +100,12 @@ class NoiseFloor:
         return {kind: ratios[pairs] for kind, pairs in kinds.items() if pairs.any()}
 
     @property
-    def _finding(self) -> Finding:
+    def table(self) -> Table:
         rows = [("Floor (distance)", *np.nanquantile(self.floors, [0.5, 0.25, 0.75]).tolist())]
-        for kind, values in self._by_kind.items():
+        for kind, values in self.by_kind.items():
             title = f"{kind.capitalize()} (times the floor)"
             rows.append((title, *np.quantile(values, [0.5, 0.25, 0.75]).tolist()))
-        return Finding(
-            "Noise floor",
-            " ".join([self.sentence, *self.warnings]),
-            words.columns(("Quantity", "Median", "Lower quartile", "Upper quartile"), rows),
-            "A system's noise floor was the distance between its halves: alternate trials within "
-            "each condition, or the first and second half of a single trial. Each distance was "
-            "divided by the mean floor of its two systems. Halves are noisier than whole "
-            "recordings and no correction was made, so the ratios err on the low side.",
-        )
+        return columns(("Quantity", "Median", "Lower quartile", "Upper quartile"), rows)
 
 
 def noise_floor(
@@ -139,12 +138,14 @@ def floor_of(refit: Refit) -> NoiseFloor:
     missing = [name for name, floor in zip(names, floors, strict=True) if np.isnan(floor)]
     if len(missing) == len(names):
         raise DataError(f"No system has a noise floor. {reason}")
-    warnings = [f"No floor for {listed(missing)}. {reason}"] if missing else []
+    text = f"No floor for {listed(missing)}. {reason}"
+    warnings = [Notice(text, "no-floor", missing)] if missing else []
     if refit.method.must_match:
-        warnings.append(
+        text = (
             f"{refit.method.title} compares sample with sample, so this floor means something "
             "only if the trials repeat one time course."
         )
+        warnings.append(Notice(text, "matched-samples"))
     return NoiseFloor(floors, refit.comparison, tuple(warnings))
 
 

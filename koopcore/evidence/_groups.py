@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from koopcore._comparison import Comparison
-from koopcore._errors import DataError, listed
+from koopcore._errors import DataError, Notice, listed
+from koopcore._result import Result, Table, columns
 from koopcore._settings import Setting, table
-from koopcore.analysis import Cell, Finding
 from koopcore.evidence import _permanova as permanova, _words as words
 from koopcore.evidence._design import Design
 from koopcore.evidence._matching import Fair
 from koopcore.evidence._words import ALPHA, p_text, percent, too_few
-from koopcore.typing import Floats, Progress
+from koopcore.typing import Entry, Floats, Progress
 
 MOST_CONTRASTED = 20
 """Groups. More have too many pairs to read."""
@@ -78,7 +78,7 @@ class Dispersion:
 
 
 @dataclass(frozen=True, eq=False)
-class GroupTest:
+class GroupTest(Result):
     """The result of `group_test`.
 
     Attributes:
@@ -99,18 +99,18 @@ class GroupTest:
     design: str
     permutations: int
     exact: bool
-    warnings: tuple[str, ...]
-    _null: Floats = field(repr=False)
+    warnings: tuple[Notice, ...]
+    null: Floats = field(repr=False)
     """R² under the other labellings."""
     _distances: Floats = field(repr=False)
-    _design: Design = field(repr=False)
+    labelling: Design = field(repr=False)
     _shuffling: tuple[int, int] = field(repr=False)
-    _matched: tuple[str, ...] = field(default=(), repr=False)
+    matched: tuple[str, ...] = field(default=(), repr=False)
     """The properties in which the recordings were made alike."""
     _searched: float = field(default=0.0, repr=False)
     """If the settings were tuned on these labels, the p that allows for that."""
 
-    def _after_search(self, p_value: float) -> "GroupTest":
+    def after_search(self, p_value: float) -> "GroupTest":
         """No pair of groups, and no spread, can then be surer than the groups as a whole."""
         p_value = max(p_value, self.p_value)
         return replace(self, p_value=p_value, _searched=p_value)
@@ -118,10 +118,10 @@ class GroupTest:
     @cached_property
     def dispersion(self) -> Dispersion | None:
         """Of the groups with at least three systems; None unless there are two such groups."""
-        large = np.flatnonzero(np.bincount(self._design.groups) >= 3).tolist()
+        large = np.flatnonzero(np.bincount(self.labelling.groups) >= 3).tolist()
         if len(large) < 2:
             return None
-        design = self._design.only(large)
+        design = self.labelling.only(large)
         products, unit = permanova.inner_products(self._distances, design)
         found = permanova.spread(products, design, *self._shuffling)
         radii = unit * permanova.to_centres(products, design.groups[None], len(large))[0]
@@ -135,14 +135,14 @@ class GroupTest:
         """Every pair of groups, each shuffled as its own subjects allow."""
         from scipy.stats import false_discovery_control  # slow to import
 
-        count = len(self._design.names)
+        count = len(self.labelling.names)
         if count > MOST_CONTRASTED:
             return ()
-        designs = [self._design.only(pair) for pair in itertools.combinations(range(count), 2)]
+        designs = [self.labelling.only(pair) for pair in itertools.combinations(range(count), 2)]
         # With fewer shuffles, a pair that alone differs could not survive the correction.
         permutations = max(self._shuffling[0], math.ceil(len(designs) / ALPHA))
         tests = [run(self._distances, d, permutations, self._shuffling[1]) for d in designs]
-        tests = [test._after_search(self._searched) for test in tests] if self._searched else tests
+        tests = [test.after_search(self._searched) for test in tests] if self._searched else tests
         adjusted = false_discovery_control([test.p_value for test in tests]).tolist()
         return tuple(
             Contrast(d.names[0], d.names[1], t.statistic, t.effect_size, t.p_value, q, t.smallest_p)
@@ -152,11 +152,11 @@ class GroupTest:
     @property
     def sentence(self) -> str:
         if self.smallest_p > ALPHA:
-            return too_few(self._design, self.smallest_p)
+            return too_few(self.labelling, self.smallest_p)
         share = (
             f"{percent(self.effect_size)} of the variation between "
-            f"{'matched ' * bool(self._matched)}systems, against "
-            f"{percent(float(self._null.mean()))} with shuffled labels "
+            f"{'matched ' * bool(self.matched)}systems, against "
+            f"{percent(float(self.null.mean()))} with shuffled labels "
             f"(p = {p_text(self.p_value)}){words.SEARCHED * bool(self._searched)}"
         )
         if self.p_value <= ALPHA:
@@ -169,7 +169,7 @@ class GroupTest:
         )
 
     @property
-    def _contrast_sentence(self) -> str:
+    def contrast_sentence(self) -> str:
         if not self.contrasts:
             return f"Pairs are tested for up to {MOST_CONTRASTED} groups. Merge or leave out some."
         clear = sum(contrast.adjusted_p <= ALPHA for contrast in self.contrasts)
@@ -187,41 +187,42 @@ class GroupTest:
         )
 
     @property
-    def _finding(self) -> Finding:
-        rows: list[tuple[Cell, ...]] = [
+    def title(self) -> str:
+        return words.GROUP_TEST + words.SEARCHED * bool(self._searched)
+
+    @property
+    def details(self) -> list[str]:
+        spread = [self.dispersion.sentence] if self.dispersion else []
+        return spread + [self.contrast_sentence] * bool(self._pairs)
+
+    @property
+    def table(self) -> Table:
+        rows: list[tuple[Entry, ...]] = [
             ("All groups", self.statistic, self.effect_size, self.p_value, None)
         ]
-        tried = f"all {self.permutations + 1:,}" if self.exact else f"{self.permutations:,} random"
-        method = (
-            f"Groups were compared by PERMANOVA (Anderson 2001) over {tried} relabellings, with R² "
-            f"as the effect size. {self._design.description}"
-        )
-        sentences, references = [self.sentence, *self.warnings], [words.ANDERSON_2001]
         if spread := self.dispersion:
             rows.append(("Equal spread", spread.statistic, None, spread.p_value, None))
-            sentences.append(spread.sentence)
-            method += " Spread was compared by PERMDISP, with centroids (Anderson 2006)."
-            references.append(words.ANDERSON_2006)
-        if len(self._design.names) > 2 and self.contrasts:
-            rows += [
-                (
-                    f"{c.first} against {c.second}",
-                    c.statistic,
-                    c.effect_size,
-                    c.p_value,
-                    c.adjusted_p,
-                )
-                for c in self.contrasts
-            ]
-            sentences.append(self._contrast_sentence)
-            method += " Pairwise p-values were adjusted as by Benjamini and Hochberg (1995)."
-            references.append(words.BENJAMINI_1995)
-        columns = words.columns(("Test", "F", "R²", "p", "Adjusted p"), rows)
-        if rows[-1][-1] is None:
-            del columns["Adjusted p"]
-        sentence = " ".join(dict.fromkeys(sentences))
-        title = words.GROUP_TEST + words.SEARCHED * bool(self._searched)
-        return Finding(title, sentence, columns, method, tuple(references))
+        rows += [
+            (f"{c.first} against {c.second}", c.statistic, c.effect_size, c.p_value, c.adjusted_p)
+            for c in self._pairs
+        ]
+        table = columns(("Test", "F", "R²", "p", *["Adjusted p"] * bool(self._pairs)), rows)
+        return table | {"F": [None if f == math.inf else f for f in table["F"]]}  # no spread
+
+    @property
+    def prose(self) -> str:
+        tried = f"all {self.permutations + 1:,}" if self.exact else f"{self.permutations:,} random"
+        return (
+            f"Groups were compared by PERMANOVA (Anderson 2001) over {tried} relabellings, with R² "
+            f"as the effect size. {self.labelling.description}"
+            + " Spread was compared by PERMDISP, with centroids (Anderson 2006)."
+            * bool(self.dispersion)
+            + " Pairwise p-values were adjusted (Benjamini and Hochberg 1995)." * bool(self._pairs)
+        )
+
+    @property
+    def _pairs(self) -> tuple[Contrast, ...]:
+        return self.contrasts if len(self.labelling.names) > 2 else ()
 
 
 def group_test(
@@ -270,13 +271,14 @@ def group_test(
             "Give at least four systems in each of two groups."
         )
     left_out = len(matrix) - len(design.rows)
-    notes = [f"Systems without a group were left out ({left_out:,})."] if left_out else []
+    text = f"Systems without a group were left out ({left_out:,})."
+    notes = [Notice(text, "no-group", numbers={"systems": left_out})] if left_out else []
     if comparison is None:
         return run(matrix, design, *shuffling, notes)
     fair = Fair.of(comparison, design, progress)
     matrix = fair.comparison.distances if fair.matched else matrix
     test = run(matrix, fair.design, *shuffling, [*notes, *fair.notes])
-    return replace(test, _matched=fair.matched)
+    return replace(test, matched=fair.matched)
 
 
 def _in_order(labels: Any, distances: Any) -> Any:
@@ -293,7 +295,7 @@ def check_shuffling(permutations: int, seed: int) -> tuple[int, int]:
 
 
 def run(
-    distances: Floats, design: Design, permutations: int, seed: int, notes: Sequence[str] = ()
+    distances: Floats, design: Design, permutations: int, seed: int, notes: Sequence[Notice] = ()
 ) -> GroupTest:
     """The test, on input that has been checked."""
     products, _ = permanova.inner_products(distances, design)
@@ -303,11 +305,13 @@ def run(
         warnings.append(too_few(design, found.smallest_p))
     warnings += notes
     if 0 < (unknown := int((design.subjects < 0).sum())) < len(design.rows):
-        warnings.append(f"Systems without a subject ({unknown:,}) each count as a subject.")
+        text = f"Systems without a subject ({unknown:,}) each count as a subject."
+        warnings.append(Notice(text, "no-subject", numbers={"systems": unknown}))
     if design.kind in ("between subjects", "mixed") and found.smallest_p <= ALPHA:
         sizes = np.bincount(design.labels)
         if lone := [str(design.names[group]) for group in np.flatnonzero(sizes == 1)]:
-            warnings.append(f"A group with one subject says little about others: {listed(lone)}.")
+            text = f"A group with one subject says little about others: {listed(lone)}."
+            warnings.append(Notice(text, "lone-subject"))
     return GroupTest(
         p_value=found.p_value,
         effect_size=found.observed,
@@ -317,8 +321,8 @@ def run(
         permutations=len(found.null),
         exact=design.is_exact(permutations),
         warnings=tuple(warnings),
-        _null=found.null,
+        null=found.null,
         _distances=distances,
-        _design=design,
+        labelling=design,
         _shuffling=(permutations, seed),
     )

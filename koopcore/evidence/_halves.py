@@ -1,9 +1,5 @@
 """Copies of a system: a mended one, and two that share no sample."""
 
-from typing import Any
-
-from numpy.typing import NDArray
-
 from koopcore._errors import DataError
 from koopcore._mend import unpadded
 from koopcore._methods import DEFAULT_METHOD, defaults
@@ -28,8 +24,7 @@ def mended(system: System, settings: Settings) -> System:
         return system  # its fit will name the fault
     if not signal.notes and own["baselines"] != "remove":
         return system
-    trials = [trial.T for trial in signal.trials]
-    return with_trials(system, trials, list(system.conditions or ()) or None)
+    return system.with_trials(trial.T for trial in signal.trials)
 
 
 def halves(system: System) -> tuple[System, System]:
@@ -38,21 +33,15 @@ def halves(system: System) -> tuple[System, System]:
     A condition's trials are dealt out in turn, and an odd one at the end is not used. A trial that
     is alone in its condition is cut into its first and second half in time.
     """
-    trials = system.trials
-    pairs: list[tuple[NDArray[Any], NDArray[Any]]] = []
-    conditions: list[str] = []
-    for condition, members in by_condition(system).items():
-        own = [trials[index] for index in members]
-        if len(own) == 1 and (middle := len(own[0]) // 2):
-            own = [own[0][:middle], own[0][-middle:]]
+    pairs: list[tuple[tuple[int, int, int], ...]] = []
+    for members in by_condition(system).values():
+        own = [(index, 0, system.lengths[index]) for index in members]
+        if len(own) == 1 and (middle := (length := own[0][2]) // 2):
+            own = [(members[0], 0, middle), (members[0], length - middle, length)]
         pairs += zip(own[::2], own[1::2], strict=False)
-        conditions += [condition] * (len(own) // 2)
     if not pairs:
         raise DataError(f"{system.name}: One step cannot be halved. Give a longer recording.")
-    first, second = (
-        with_trials(system, list(side), conditions if system.conditions else None)
-        for side in zip(*pairs, strict=True)
-    )
+    first, second = map(system.cut, zip(*pairs, strict=True))
     return first, second
 
 
@@ -62,14 +51,3 @@ def by_condition(system: System) -> dict[str, list[int]]:
     for index, condition in enumerate(system.conditions or [""] * len(system.lengths)):
         members.setdefault(condition, []).append(index)
     return members
-
-
-def with_trials(
-    system: System,
-    trials: list[NDArray[Any]],
-    conditions: list[str] | None = None,
-    channels: list[str] | None = None,
-) -> System:
-    """Other trials under the system's labels."""
-    labels = (system.rate, system.name, system.group, system.subject)
-    return System(trials, *labels, channels=channels or system.channels, conditions=conditions)

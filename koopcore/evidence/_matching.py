@@ -12,13 +12,13 @@ from scipy import fft
 
 from koopcore._compare import compare
 from koopcore._comparison import Comparison
-from koopcore._errors import DataError, KoopscopeError, listed
+from koopcore._errors import DataError, KoopscopeError, Notice, listed
 from koopcore._mend import unpadded
 from koopcore._prepare import AS_MENDED, SAME_RATE
 from koopcore._system import System
 from koopcore.evidence import _permanova as permanova
 from koopcore.evidence._design import Design
-from koopcore.evidence._halves import by_condition, mended, with_trials
+from koopcore.evidence._halves import by_condition, mended
 from koopcore.typing import Floats, Ints, Progress, Settings
 
 _TOLERANCES = {
@@ -43,7 +43,7 @@ class Fair:
 
     comparison: Comparison
     design: Design
-    notes: tuple[str, ...] = ()
+    notes: tuple[Notice, ...] = ()
     matched: tuple[str, ...] = ()
     """The properties in which the recordings were made alike."""
 
@@ -55,10 +55,11 @@ class Fair:
         kept, notes = distinct(systems, design.groups.tolist())
         design = design.keep(kept)
         if len(level := _level_subjects(design)) < len(kept):
-            notes.append(
+            text = (
                 "Some groups have many more recordings of each subject, so each subject's later "
                 f"ones were left out of the test ({len(kept) - len(level):,})."
             )
+            notes.append(Notice(text, "levelled"))
             kept, design = kept[level], design.keep(level)
         versions, names = matched([systems[index] for index in kept], design, comparison.settings)
         if not versions:
@@ -92,14 +93,15 @@ def _level_subjects(design: Design) -> Ints:
     return np.flatnonzero(turns <= np.ceil(sizes.min()))
 
 
-def about_matching(names: Sequence[str]) -> str:
-    return (
+def about_matching(names: Sequence[str]) -> Notice:
+    text = (
         f"The groups differ in {' and '.join(names)}, so they were tested on recordings that were "
         "matched in that. Other distances and scores are of the whole recordings."
     )
+    return Notice(text, "matched")
 
 
-def distinct(systems: Sequence[System], groups: Sequence[object]) -> tuple[Ints, list[str]]:
+def distinct(systems: Sequence[System], groups: Sequence[object]) -> tuple[Ints, list[Notice]]:
     """The positions of the systems that repeat no earlier one of their group, and a note.
 
     A copy may have another unit, offset or padding, and may have been rounded.
@@ -120,7 +122,8 @@ def distinct(systems: Sequence[System], groups: Sequence[object]) -> tuple[Ints,
                     copies[members[later]] = systems[members[earlier]].name
                     break
     pairs = [f"{systems[index].name} (of {name})" for index, name in copies.items()]
-    notes = [f"Copies are no new evidence, and were left out: {listed(pairs)}."] if pairs else []
+    text = f"Copies are no new evidence, and were left out: {listed(pairs)}."
+    notes = [Notice(text, "copies", [systems[index].name for index in copies])] if pairs else []
     return np.setdiff1d(np.arange(len(systems)), list(copies)), notes
 
 
@@ -197,7 +200,7 @@ def _at_rate(system: System, rate: float, rng: np.random.Generator | None) -> Sy
                 terms[:size] = 0.0
                 trial += rng.permutation(fft.idct(terms, axis=0, norm="forward"))[:size]
         trials.append(trial[::whole])
-    return with_trials(system, trials, list(system.conditions or ()) or None).replace(rate=rate)
+    return system.with_trials(trials, rate=rate)
 
 
 def _cut(systems: list[System], design: Design) -> tuple[list[System], list[str]]:
@@ -231,20 +234,16 @@ def _cut(systems: list[System], design: Design) -> tuple[list[System], list[str]
         return systems, names
     shared, cut = set.intersection(*(set(system.channels) for system in systems)), []
     for system, own, count, width in zip(systems, pieces, counts, widths, strict=True):
-        own, trials, labels = own[: int(count)], system.trials, system.conditions
         order = np.argsort([name not in shared for name in system.channels], kind="stable")
-        columns = np.sort(order[: int(width)])
-        data = [trials[trial][span, columns] for trial, span in own]
-        conditions = [labels[trial] for trial, _ in own] if labels else None
-        cut.append(with_trials(system, data, conditions, [system.channels[c] for c in columns]))
+        cut.append(system.cut(own[: int(count)]).pick(sorted(order[: int(width)])))
     return cut, names
 
 
-def _pieces(system: System, share: float) -> list[tuple[int, slice]]:
+def _pieces(system: System, share: float) -> list[tuple[int, int, int]]:
     """Stretches of this share of each trial: the trials' starts first, and conditions in turn."""
     pieces = []
     for members in by_condition(system).values():
         for turn, trial in enumerate(members):
             size = max(1, round(share * system.lengths[trial]))
             pieces += [(k, turn, trial, size) for k in range(system.lengths[trial] // size)]
-    return [(trial, slice(k * size, (k + 1) * size)) for k, _, trial, size in sorted(pieces)]
+    return [(trial, k * size, (k + 1) * size) for k, _, trial, size in sorted(pieces)]

@@ -16,8 +16,6 @@ from koopcore._settings import SETTINGS
 from koopcore._system import System, as_system
 from koopcore.typing import Floats, Progress
 
-"""Altered copies are seen once, and would push the user's own results out of the cache."""
-
 
 @dataclass(frozen=True, eq=False)
 class Refit:
@@ -70,6 +68,7 @@ class Refit:
         settings = dict(self.comparison.settings)
         method = settings.pop("method")
         later = {n: value for n, value in settings.items() if SETTINGS[n].stage != "prepare"}
+        # Altered copies are seen once, and would push the user's results out of the cache.
         return compare(
             copies, method, progress=progress, cache=False, **later | AS_PREPARED
         ).distances

@@ -10,9 +10,8 @@ from koopcore._compare import compare
 from koopcore._embed import Embedding
 from koopcore._methods import DEFAULT_METHOD, METHODS, resolve
 from koopcore._prepare import AS_MENDED
+from koopcore._result import Result, Table, columns
 from koopcore._system import as_system
-from koopcore.analysis import Finding
-from koopcore.evidence import _words as words
 from koopcore.evidence._halves import mended
 from koopcore.typing import Floats, Settings
 
@@ -31,11 +30,17 @@ class Check:
 
 
 @dataclass(frozen=True)
-class SelfCheck:
+class SelfCheck(Result):
     """The result of `self_check`: the system's name, and the checks copy, rotated and rescaled."""
 
     name: str
     checks: tuple[Check, ...]
+    warnings = ()
+    prose = (
+        "One system was compared with a copy, a copy whose channels were mixed by an orthogonal "
+        f"matrix, and a copy multiplied by {_SCALE:,.0f}. Each was fitted anew, and a distance up "
+        f"to {TOLERANCE:g} counted as 0."
+    )
 
     @property
     def passed(self) -> bool:
@@ -61,7 +66,11 @@ class SelfCheck:
         )
 
     @property
-    def _finding(self) -> Finding:
+    def title(self) -> str:
+        return f"Self-check of {self.name}"
+
+    @property
+    def table(self) -> Table:
         rows = [
             (
                 check.name.capitalize(),
@@ -70,14 +79,7 @@ class SelfCheck:
             )
             for check in self.checks
         ]
-        return Finding(
-            f"Self-check of {self.name}",
-            self.sentence,
-            words.columns(("Version", "Distance", "Result"), rows),
-            "One system was compared with a copy, a copy whose channels were mixed by an "
-            f"orthogonal matrix, and a copy multiplied by {_SCALE:,.0f}. Each was fitted anew, and "
-            f"a distance up to {TOLERANCE:g} counted as 0.",
-        )
+        return columns(("Version", "Distance", "Result"), rows)
 
 
 def self_check(system: Any, method: str = DEFAULT_METHOD, **settings: Any) -> SelfCheck:
@@ -113,8 +115,8 @@ def _rotated(trial: Floats) -> Floats:
 
 
 def _why_rotation_matters(settings: Settings, channels: int) -> str | None:
-    if settings["method"] == "cross-correlation":
-        return "cross-correlation compares channel with channel"
+    if METHODS[settings["method"]].by_channel(settings):
+        return f"{settings['method']} compares channel with channel"
     if channels == 1:
         return None
     if settings["standardise"]:

@@ -15,12 +15,10 @@ from koopcore._errors import DataError
 from koopcore._mend import unpadded
 from koopcore._methods import DEFAULT_METHOD, METHODS
 from koopcore._prepare import check_values
+from koopcore._result import Result, Table
 from koopcore._system import System, as_system
-from koopcore.analysis import Cell, Finding
-from koopcore.evidence import _words as words
 from koopcore.evidence._design import Design
 from koopcore.evidence._groups import INDEPENDENT, SHUFFLING, GroupTest, run
-from koopcore.evidence._halves import with_trials
 from koopcore.evidence._matching import Fair
 from koopcore.evidence._refit import Refit
 from koopcore.evidence._words import ALPHA, percent
@@ -30,7 +28,7 @@ _SMALL_CHANGE = 0.2  # of a typical distance
 
 
 @dataclass(frozen=True, eq=False)
-class Surrogates:
+class Surrogates(Result):
     """The result of `surrogate_check`.
 
     Attributes:
@@ -44,6 +42,13 @@ class Surrogates:
     comparison: Comparison = field(repr=False)
     change: float
     tests: tuple[GroupTest, GroupTest] | None = field(repr=False)
+    title = "Phase-randomised surrogates"
+    warnings = ()
+    prose = (
+        "The comparison was repeated on one phase-randomised surrogate of each prepared system. "
+        "All channels of a trial were given the same random phases, which keeps their power "
+        "spectra and cross-spectra (Prichard and Theiler 1994)."
+    )
 
     @property
     def sentence(self) -> str:
@@ -66,30 +71,15 @@ class Surrogates:
         )
 
     @property
-    def _limits(self) -> str:
-        return limits(self.comparison)
+    def details(self) -> list[str]:
+        return [limits(self.comparison)]
 
     @property
-    def _finding(self) -> Finding:
+    def table(self) -> Table:
         pairs = np.triu_indices(len(self.distances), 1)
-        table: dict[str, list[Cell]] = {
-            "Systems": ["Recordings", "Surrogates"],
-            "Mean distance": [
-                float(matrix[pairs].mean())
-                for matrix in (self.comparison.distances, self.distances)
-            ],
-        }
-        if self.tests:
-            table["R² of the groups"] = [test.effect_size for test in self.tests]
-        return Finding(
-            "Phase-randomised surrogates",
-            f"{self.sentence} {self._limits}",
-            table,
-            "The comparison was repeated on one phase-randomised surrogate of each prepared "
-            "system. All channels of a trial were given the same random phases, which keeps their "
-            "power spectra and cross-spectra (Prichard and Theiler 1994).",
-            (words.PRICHARD_1994,),
-        )
+        means = [float(own[pairs].mean()) for own in (self.comparison.distances, self.distances)]
+        tests = {"R² of the groups": [t.effect_size for t in self.tests]} if self.tests else {}
+        return {"Systems": ["Recordings", "Surrogates"], "Mean distance": means, **tests}
 
 
 def limits(comparison: Comparison) -> str:
@@ -180,4 +170,4 @@ def _scrambled(system: System, rng: np.random.Generator) -> System:
         inner = (len(trial) - 1) // 2  # the mean and the Nyquist term must stay real
         transform[1 : inner + 1] *= np.exp(2j * np.pi * rng.random((inner, 1)))
         trials.append(fft.irfft(transform, len(trial), axis=0))
-    return with_trials(system, trials, list(system.conditions) if system.conditions else None)
+    return system.with_trials(trials)

@@ -1,9 +1,6 @@
-"""Wording and references that the results share."""
+"""Wording that the results share."""
 
-import math
-from collections.abc import Sequence
-
-from koopcore.analysis import Cell
+from koopcore._errors import Choice, Notice
 from koopcore.evidence._design import Design
 
 ALPHA = 0.05
@@ -11,31 +8,6 @@ ALPHA = 0.05
 
 GROUP_TEST = "Group test"
 SEARCHED = ", allowing for the tuning"
-
-ANDERSON_2001 = (
-    "Anderson, M. J. (2001). A new method for non-parametric multivariate analysis of variance. "
-    "Austral Ecology 26, 32–46."
-)
-ANDERSON_2006 = (
-    "Anderson, M. J. (2006). Distance-based tests for homogeneity of multivariate dispersions. "
-    "Biometrics 62, 245–253."
-)
-BENJAMINI_1995 = (
-    "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false discovery rate: a practical and "
-    "powerful approach to multiple testing. Journal of the Royal Statistical Society B 57, 289–300."
-)
-KUNSCH_1989 = (
-    "Künsch, H. R. (1989). The jackknife and the bootstrap for general stationary observations. "
-    "The Annals of Statistics 17, 1217–1241."
-)
-NICHOLS_2002 = (
-    "Nichols, T. E. and Holmes, A. P. (2002). Nonparametric permutation tests for functional "
-    "neuroimaging: a primer with examples. Human Brain Mapping 15, 1–25."
-)
-PRICHARD_1994 = (
-    "Prichard, D. and Theiler, J. (1994). Generating surrogate data for time series with several "
-    "simultaneously measured variables. Physical Review Letters 73, 951–954."
-)
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -54,24 +26,18 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if 0.095 <= share <= 0.99 or share in (0, 1) else f"{share:.1%}"
 
 
-def columns(headings: Sequence[str], rows: Sequence[Sequence[Cell]]) -> dict[str, list[Cell]]:
-    """An infinite F, of groups without spread, is left empty."""
-    return {
-        heading: [None if row[i] == math.inf else row[i] for row in rows]
-        for i, heading in enumerate(headings)
-    }
-
-
-def too_few(design: Design, smallest: float) -> str:
+def too_few(design: Design, smallest: float) -> Notice:
     clips = design.together and design.repeats
     what = "systems" if design.kind in ("independent", "one subject") and not clips else "subjects"
-    return (
+    text = (
         f"There are too few {what} for a test: however much the groups differ, the smallest "
         f"possible p is {p_text(smallest)}, so add {what} before drawing a conclusion."
     ) + clips * (
         " A subject's recordings of one group count once, since they may be clips of one session. "
         "If each was recorded on its own, state that they are independent."
     )
+    remedy = Choice("They are independent", {"independent": True}) if clips else None
+    return Notice(text, "too-few", numbers={"smallest_p": smallest}, remedy=remedy)
 
 
 def times(ratio: float) -> str:

@@ -7,10 +7,13 @@ from functools import cached_property
 from importlib import metadata
 from typing import Any
 
+from koopcore import plot
 from koopcore._comparison import Comparison
+from koopcore._errors import Notice
+from koopcore._result import Finding
 from koopcore._system import System
-from koopcore.analysis import Finding, Layout, Palette, mds
-from koopcore.tuning import Tuned
+from koopcore.analysis import Layout, mds
+from koopcore.tuning import Sweep, Tuned, bearing_on
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,28 +25,40 @@ class Analysis:
     findings: Sequence[Finding]
     history: Sequence[Mapping[str, Any]]
     notes: Sequence[str]
-    warnings: Sequence[str]
+    warnings: Sequence[Notice]
 
-    @property
-    def compared(self) -> list[System]:
-        return [self.systems[index] for index in self.comparison.indices]
+    @cached_property
+    def runs(self) -> list[Sweep]:
+        return bearing_on(self.history, self.systems, self.comparison.settings)
 
     @cached_property
     def tuned(self) -> Tuned:
         return Tuned.of(self.history, self.systems, self.comparison.settings)
 
     @property
-    def notices(self) -> list[str]:
+    def notices(self) -> list[Notice]:
         """All warnings that bear on the comparison."""
         return [*self.tuned.warnings, *self.comparison.warnings, *self.warnings]
 
     @cached_property
-    def palette(self) -> Palette:
-        return Palette(system.group for system in (*self.systems, *self.unused))
+    def palette(self) -> "plot.Palette":
+        return plot.Palette(system.group for system in (*self.systems, *self.unused))
 
     @cached_property
     def layout(self) -> Layout:
         return mds(self.comparison.distances, 2)
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper."""
+        result = self.comparison
+        rates, count = sorted({s.rate or 0 for s in result.systems}), len(result.names)
+        sampled = f", sampled at {rates[0]:g}{f' to {rates[-1]:g}' if rates[1:] else ''} Hz,"
+        return (
+            f"We analysed {count:,} system{'s' * (count != 1)}{sampled * bool(rates[0])} with "
+            f"Koopscope {versions()['Koopscope']} (method {result.settings['method']}). "
+            f"{result.prose}"
+        )
 
 
 def versions() -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The project file: a zip of project.json and one .npy for each system. See docs/export.md."""
+"""The project file: a zip of project.json and one .npy for each system. See docs/formats.md."""
 
 import hashlib
 import json
@@ -12,15 +12,14 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from koopcore._errors import KoopscopeError, ReadError
+from koopcore._errors import KoopscopeError, Notice, ReadError
 from koopcore._runtime._resources import require_memory
-from koopcore._system import System
+from koopcore._system import DESCRIPTION, System
 
 SUFFIX = ".koopscope"
-VERSION = 1
+VERSION = 2
 _FORMAT = "koopscope-project"
 _INDEX = "project.json"
-_LABELS = ("name", "group", "subject", "rate", "channels", "conditions")
 _COMPRESS_UP_TO = 50e6  # bytes; beyond this it would take seconds and gain little
 _TIME = (1980, 1, 1, 0, 0, 0)  # the same project always gives the same bytes
 
@@ -34,19 +33,28 @@ def write_archive(
     file: IO[bytes], systems: Sequence[tuple[System, bool]], fields: Mapping[str, Any]
 ) -> None:
     """Each system comes with whether it is in use."""
-    entries: list[dict[str, Any]] = [
-        {name: getattr(system, name) for name in _LABELS}
-        | {"use": use, "trials": system.lengths, "file": f"systems/{number:06}.npy"}
-        | {"sha256": data_hash(system)}
+    arrays: dict[str, System] = {}
+
+    def described(system: System, name: str) -> dict[str, Any]:
+        arrays[f"{name}.npy"] = system
+        return {key: getattr(system, key) for key in DESCRIPTION} | {
+            "trials": system.lengths,
+            "file": f"{name}.npy",
+            "sha256": data_hash(system),
+            "inputs": system.inputs and described(system.inputs, f"{name}-inputs"),
+        }
+
+    entries = [
+        described(system, f"systems/{number:06}") | {"use": use}
         for number, (system, use) in enumerate(systems, 1)
     ]
     index = {"format": _FORMAT, "version": VERSION, **fields, "systems": entries}
-    small = sum(system.samples.nbytes for system, _ in systems) <= _COMPRESS_UP_TO
+    small = sum(system.samples.nbytes for system in arrays.values()) <= _COMPRESS_UP_TO
     with zipfile.ZipFile(file, "w") as archive:
         text = json.dumps(index, indent=1, allow_nan=False)
         archive.writestr(_member(_INDEX, compress=True), text)
-        for entry, (system, _) in zip(entries, systems, strict=True):
-            with archive.open(_member(entry["file"], small), "w", force_zip64=True) as stream:
+        for name, system in arrays.items():
+            with archive.open(_member(name, small), "w", force_zip64=True) as stream:
                 npy.write_array(stream, _stored(system), allow_pickle=False)
 
 
@@ -55,10 +63,12 @@ def read_archive(file: IO[bytes]) -> tuple[list[tuple[System, bool]], dict[str, 
     try:
         with zipfile.ZipFile(file) as archive:
             index = _read_index(archive)
-            sizes = [archive.getinfo(entry["file"]).file_size for entry in index["systems"]]
+            sizes = [member.file_size for member in archive.infolist()]
             needed = sum(sizes) + 2 * max(sizes, default=0)
             require_memory(needed, "Opening it", "Open it on a larger machine.")
-            return [_read_system(archive, entry) for entry in index["systems"]], index
+            return [
+                (_read_system(archive, own), bool(own["use"])) for own in index["systems"]
+            ], index
     except KoopscopeError:
         raise
     except Exception as error:  # zip, zlib, JSON and NumPy each fail in their own way
@@ -103,10 +113,19 @@ def _read_index(archive: zipfile.ZipFile) -> dict[str, Any]:
             f"It was saved by a newer Koopscope, in format version {version}, and this one reads "
             f"up to version {VERSION}. Update Koopscope to open it."
         )
-    return index
+    return _from_version_1(index) if version == 1 else index
 
 
-def _read_system(archive: zipfile.ZipFile, entry: Mapping[str, Any]) -> tuple[System, bool]:
+def _from_version_1(index: dict[str, Any]) -> dict[str, Any]:
+    """Its systems had fewer labels and no inputs, and its warnings were plain text."""
+    return index | {
+        "systems": [dict.fromkeys((*DESCRIPTION, "inputs")) | own for own in index["systems"]],
+        "results": [own | {"prose": own["method"], "warnings": []} for own in index["results"]],
+        "warnings": [Notice(text).to_json() for text in index["warnings"]],
+    }
+
+
+def _read_system(archive: zipfile.ZipFile, entry: Mapping[str, Any]) -> System:
     lengths, member = entry["trials"], archive.getinfo(entry["file"])
     with archive.open(member) as stream:
         old = npy.read_magic(stream) == (1, 0)
@@ -117,7 +136,8 @@ def _read_system(archive: zipfile.ZipFile, entry: Mapping[str, Any]) -> tuple[Sy
         stream.seek(0)
         samples = npy.read_array(stream, allow_pickle=False)
     trials = np.split(samples, np.cumsum(lengths[:-1], dtype=np.intp))
-    system = System(trials, **{name: entry[name] for name in _LABELS})
+    inputs = entry["inputs"] and _read_system(archive, entry["inputs"])
+    system = System(trials, inputs=inputs, **{name: entry[name] for name in DESCRIPTION})
     if data_hash(system) != entry["sha256"]:
         raise damaged(f"the samples of {system.name} have changed")
-    return system, bool(entry["use"])
+    return system

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import math
 import os
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,15 +16,16 @@ import numpy as np
 
 from koopcore._compare import compare
 from koopcore._comparison import Comparison
-from koopcore._errors import DataError, KoopscopeError, ReadError
+from koopcore._errors import DataError, KoopscopeError, Notice, ReadError
 from koopcore._methods import DEFAULT_METHOD, defaults
 from koopcore._plan import plan
 from koopcore._prepare import AS_MENDED
+from koopcore._result import Finding, Result
 from koopcore._runtime._cache import NO_CACHE
-from koopcore._runtime._writing import Content, require_writable, write_files
+from koopcore._runtime._writing import Writer, require_writable, write_files
 from koopcore._settings import SETTINGS, check_all, unknown
 from koopcore._system import System, as_system, unique_names
-from koopcore.analysis import Finding, prepared_system
+from koopcore.analysis import prepared_system
 from koopcore.export import _figures, _report, _script, _tables
 from koopcore.export._analysis import Analysis, versions
 from koopcore.export._archive import (
@@ -76,7 +76,7 @@ class Project:
         names = unique_names([system.name for system in both])
         both = [s if s.name == n else s.replace(name=n) for s, n in zip(both, names, strict=True)]
         history, results = list(map(dict, self.history)), _several(self.results)
-        runs = [result._record for result in results if isinstance(result, Sweep)]
+        runs = [result.record for result in results if isinstance(result, Sweep)]
         vars(self).update(
             systems=tuple(both[: len(used)]),
             unused=tuple(both[len(used) :]),
@@ -84,7 +84,7 @@ class Project:
             results=results,
             history=(*history, *(run for run in runs if run not in history)),
             notes=tuple(map(str, _several(self.notes))),
-            warnings=tuple(map(str, _several(self.warnings))),
+            warnings=tuple(map(_notice, _several(self.warnings))),
             _findings=tuple(map(_finding, results)),
         )
 
@@ -101,7 +101,7 @@ class Project:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the project file. An older file there is replaced only once the new is whole."""
         path = Path(path).expanduser()
-        write_files(path.parent, {path.name: self._write})
+        write_files(path.parent, {path.name: self.write})
 
     def export(self, folder: str | os.PathLike[str], parts: Iterable[str] = PARTS) -> list[Path]:
         """Write any of project, tables, figures, report and script, and return the files.
@@ -120,62 +120,63 @@ class Project:
                 f"{place / PROJECT_FILE} holds recordings that are left out, and an export would "
                 "replace it with a project without them. Move it, or export to another folder."
             )
-        files = self._files(parts, lambda: self._analysis(self.compare()))
+        files = self.files(parts, None if set(parts) <= {"project"} else self.analysis())
         # What an earlier export has and this one lacks, such as spectra, must not pass for its own.
-        kinds = (list(_tables.TABLES), _figures.names(_figures.PICTURES))
+        kinds = (list(_tables.TABLES), _figures.FIGURE_FILES)
         again = [k for k in kinds if all(n in files and (place / n).exists() for n in k[:2])]
         write_files(place, {name: None for names in again for name in names} | files)
         return [place / name for name in files]
 
-    def _zip(self, analysis: Analysis) -> bytes:
-        """All that `export` writes."""
-        with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, True, 1) as archive:
-            for name, content in self._files(PARTS, lambda: analysis).items():
-                if callable(content):  # the project, which is a zip already
-                    content(packed := io.BytesIO())
-                    archive.writestr(name, packed.getbuffer(), zipfile.ZIP_STORED)
-                else:
-                    archive.writestr(name, content)
-        return file.getvalue()
-
-    def _analysis(self, comparison: Comparison) -> Analysis:
+    def analysis(self, comparison: Comparison | None = None) -> Analysis:
+        """All that exported files are made from. `comparison` saves making it again."""
         return Analysis(
-            comparison,
+            comparison or self.compare(),
             self.systems,
             self.unused,
             vars(self)["_findings"],
             self.history,
             self.notes,
-            self.warnings,
+            tuple(map(_notice, self.warnings)),
         )
 
-    def _files(self, parts: Sequence[str], analyse: Callable[[], Analysis]) -> dict[str, Content]:
-        files: dict[str, Content] = {}
-        if "project" in parts or "script" in parts:
-            files[PROJECT_FILE] = partial(self._write, shared=True)
-        if set(parts) <= {"project"}:
-            return files
-        analysis = analyse()
+    def files(self, parts: Sequence[str], analysis: Analysis | None) -> dict[str, Writer]:
+        """What writes each file of these parts, by name. All but the project need the analysis."""
         makers: dict[str, Callable[[Analysis], bytes]] = {}
-        if "tables" in parts:
+        if analysis and "tables" in parts:
             makers |= _tables.tables(analysis)
-        if "figures" in parts:
-            makers |= _figures.files(analysis)
+        if analysis and "figures" in parts:
+            makers |= {
+                f"{name}.{kind}": partial(_figures.figure_file, picture, kind)
+                for name, picture in _figures.pictures(analysis).items()
+                for kind in _figures.KINDS
+            }
         if "report" in parts:
             makers[_REPORT_FILE] = _report.report
         if "script" in parts:
             makers[_SCRIPT_FILE] = partial(_script.script, PROJECT_FILE, self.fingerprint)
-        return files | {name: make(analysis) for name, make in makers.items()}
+        files: dict[str, Writer] = {}
+        if "project" in parts or "script" in parts:
+            files[PROJECT_FILE] = partial(self.write, shared=True)
+        return files | {name: partial(_fill, make, analysis) for name, make in makers.items()}
 
-    def _write(self, file: IO[bytes], shared: bool = False) -> None:
+    def write_zip(self, analysis: Analysis, file: IO[bytes]) -> None:
+        """All that `export` writes."""
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, True, 1) as archive:
+            for name, write in self.files(PARTS, analysis).items():
+                write(content := io.BytesIO())
+                packed = zipfile.ZIP_STORED if name == PROJECT_FILE else None  # it is a zip
+                archive.writestr(name, content.getbuffer(), packed)
+
+    def write(self, file: IO[bytes], shared: bool = False) -> None:
+        """The project file. One that is `shared` lacks the unused systems."""
         fields = {
             "saved_by": versions(),
             "settings": self.settings,
             "applied": _applied(self.systems, self.settings),
             "history": self.history,
-            "results": [_plain(finding) for finding in vars(self)["_findings"]],
+            "results": [finding.to_json() for finding in vars(self)["_findings"]],
             "notes": self.notes,
-            "warnings": self.warnings,
+            "warnings": [_notice(line).to_json() for line in self.warnings],
         }
         unused = () if shared else self.unused
         systems = [(s, True) for s in self.systems] + [(s, False) for s in unused]
@@ -211,8 +212,10 @@ def read_project(file: IO[bytes], name: str) -> Project:
                 used,
                 settings | pinned,
                 unused=[system for system, use in systems if not use],
-                results=[_restored(entry) for entry in fields["results"]],
-                **{key: fields[key] for key in ("history", "notes", "warnings")},
+                results=[Finding.from_json(entry) for entry in fields["results"]],
+                history=fields["history"],
+                notes=fields["notes"],
+                warnings=list(map(Notice.from_json, fields["warnings"])),
             )
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise damaged(error) from None
@@ -222,7 +225,7 @@ def read_project(file: IO[bytes], name: str) -> Project:
 
 def exported_names() -> list[str]:
     """The files that an export can put beside the project file."""
-    return [*_tables.TABLES, *_figures.names(_figures.PICTURES), _REPORT_FILE, _SCRIPT_FILE]
+    return [*_tables.TABLES, *_figures.FIGURE_FILES, _REPORT_FILE, _SCRIPT_FILE]
 
 
 def _several(given: Any) -> tuple[Any, ...]:
@@ -264,27 +267,17 @@ def _unmended(systems: Sequence[System], applied: Mapping[str, Any]) -> dict[str
 
 
 def _finding(result: Any) -> Finding:
-    found = getattr(result, "_finding", result)
-    if not isinstance(found, Finding):
+    if not isinstance(result, Result):
         raise DataError(
-            f"A project cannot report a {type(result).__name__}. Give results of Koopscope's own "
-            "tests and sweeps, such as that of group_test."
+            f"A project cannot report a {type(result).__name__}. Give Koopscope's own results, "
+            "such as that of group_test."
         )
-    return found
+    return Finding.of(result)
 
 
-def _plain(finding: Finding) -> dict[str, Any]:
-    def cell(value: Any) -> Any:
-        value = value.item() if isinstance(value, np.generic) else value
-        if isinstance(value, float) and not math.isfinite(value):
-            return None if math.isnan(value) else str(value)
-        return value
-
-    table = {heading: list(map(cell, cells)) for heading, cells in finding.table.items()}
-    return vars(finding) | {"table": table}
+def _notice(line: object) -> Notice:
+    return line if isinstance(line, Notice) else Notice(str(line))
 
 
-def _restored(entry: Mapping[str, Any]) -> Finding:
-    table = {heading: list(cells) for heading, cells in entry["table"].items()}
-    title, sentence, method = (str(entry[key]) for key in ("title", "sentence", "method"))
-    return Finding(title, sentence, table, method, tuple(map(str, entry["references"])))
+def _fill(make: Callable[[Any], bytes], analysis: Analysis | None, file: IO[bytes]) -> None:
+    file.write(make(analysis))

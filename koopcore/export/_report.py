@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from koopcore.analysis import Cell, Finding, nearest_neighbours, silhouettes
+from koopcore import plot
+from koopcore._result import Finding
+from koopcore.analysis import nearest_neighbours, silhouettes
 from koopcore.evidence import GROUP_TEST, groups_less_copies, quick_findings
 from koopcore.export._analysis import Analysis, versions
 from koopcore.export._archive import data_hash
-from koopcore.export._figures import PICTURES, pictures, render
-from koopcore.export._wording import methods_paragraph
-from koopcore.tuning import bearing_on
+from koopcore.export._figures import Picture, pictures
+from koopcore.typing import Entry
 
 
 def report(analysis: Analysis) -> bytes:
@@ -22,7 +23,7 @@ def report(analysis: Analysis) -> bytes:
 
     result = analysis.comparison
     findings = _findings(analysis)
-    methods = " ".join(dict.fromkeys([methods_paragraph(analysis), *(f.method for f in findings)]))
+    methods = " ".join(dict.fromkeys([analysis.methods, *(f.prose for f in findings)]))
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -33,7 +34,7 @@ def report(analysis: Analysis) -> bytes:
         date=datetime.date.today().isoformat(),
         count=len(result.names),
         groups=len(set(result.groups) - {None}),
-        figures=[(PICTURES[name], _image(name, analysis)) for name in pictures(analysis)],
+        figures=[(own, _image(own, analysis)) for own in pictures(analysis).values()],
         findings=findings,
         warnings=analysis.notices,
         methods=methods,
@@ -53,13 +54,12 @@ def _findings(analysis: Analysis) -> list[Finding]:
     result, tuned = analysis.comparison, analysis.tuned
     # Under tuned settings, the test that allows for the tuning stands in place of a plain one.
     own = [f for f in analysis.findings if not (tuned and f.title == GROUP_TEST)]
-    always = [*_separation(analysis), *quick_findings(result, analysis.systems, tuned.test)]
+    always = [*_separation(analysis), *quick_findings(result, tuned.test)]
     found = [finding for finding in always if finding.title not in {f.title for f in own}] + own
     leading = {finding.title: place for place, finding in enumerate(always)}
     found.sort(key=lambda finding: leading.get(finding.title, len(leading)))
-    runs = bearing_on(analysis.history, analysis.systems, result.settings)
     said = {finding.sentence for finding in found}
-    return found + [run._finding for run in runs if run._finding.sentence not in said]
+    return found + [Finding.of(run) for run in analysis.runs if run.sentence not in said]
 
 
 def _separation(analysis: Analysis) -> Iterable[Finding]:
@@ -101,11 +101,11 @@ def _data_table(analysis: Analysis) -> dict[str, list[Any]]:
     }
 
 
-def _image(name: str, analysis: Analysis) -> str:
-    return base64.b64encode(render(name, "svg", analysis, dots_per_inch=300)).decode()
+def _image(picture: Picture, analysis: Analysis) -> str:
+    return base64.b64encode(plot.render(picture.draw(analysis), "svg", dots_per_inch=300)).decode()
 
 
-def _cell(value: Cell) -> str:
+def _cell(value: Entry) -> str:
     if value is None or value != value:
         return ""
     if isinstance(value, float | np.floating):

@@ -8,7 +8,7 @@ import numpy as np
 
 from koopcore.analysis import mds
 from koopcore.export._analysis import Analysis
-from koopcore.io import csv_text, distances_csv, encoded, spectra_csv
+from koopcore.export._csv import csv_text, distances_csv, encoded, spectra_csv
 
 _OF_MODES = ("eigenvalues", "frequencies", "decay_rates", "residuals", "weights", "background")
 

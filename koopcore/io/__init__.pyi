@@ -1,12 +1,4 @@
 from ._corrections import CORRECTIONS as CORRECTIONS
-from ._export import (
-    RESULT_FILES as RESULT_FILES,
-    comparison_files as comparison_files,
-    csv_text as csv_text,
-    distances_csv as distances_csv,
-    encoded as encoded,
-    spectra_csv as spectra_csv,
-)
 from ._load import (
     ReadWarning as ReadWarning,
     doubts as doubts,

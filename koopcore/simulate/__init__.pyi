@@ -1,15 +1,10 @@
+from . import flip_flop as flip_flop
 from ._catalogue import SIMULATORS as SIMULATORS, Simulator as Simulator, systems as systems
 from ._common import NOISE as NOISE, SEED as SEED, observed as observed
 from ._decision import (
     ATTRACTORS as ATTRACTORS,
     DECISION_SETTINGS as DECISION_SETTINGS,
     matched_sets as matched_sets,
-)
-from ._flip_flop import (
-    ARCHITECTURES as ARCHITECTURES,
-    FADING as FADING,
-    FLIP_FLOP as FLIP_FLOP,
-    UNTRAINED as UNTRAINED,
 )
 from ._linear import linear as linear
 from ._lorenz import (

@@ -6,7 +6,14 @@ from ._ablation import (
     Grid as Grid,
     title as title,
 )
-from ._axes import declared as declared, parse as parse, usual_values as usual_values, word as word
+from ._axes import (
+    declared as declared,
+    default_names as default_names,
+    parse as parse,
+    sweepable as sweepable,
+    usual_values as usual_values,
+    word as word,
+)
 from ._batch import Batch as Batch, Point as Point
 from ._contest import (
     BASELINE as BASELINE,
@@ -19,7 +26,6 @@ from ._objectives import CLOSE as CLOSE, OBJECTIVES as OBJECTIVES, Objective as 
 from ._pool import fingerprint as fingerprint, split as split, spread as spread
 from ._record import (
     bearing_on as bearing_on,
-    cells_csv as cells_csv,
     from_record as from_record,
     grid_of as grid_of,
 )

@@ -9,7 +9,8 @@ from koopcore._embed import Embedding
 from koopcore._errors import KoopscopeError
 from koopcore._job import Job
 from koopcore._methods import DEFAULT_METHOD, defaults, resolve
-from koopcore.analysis import Finding, mds
+from koopcore._result import Table, columns
+from koopcore.analysis import mds
 from koopcore.tuning import _cost as cost
 from koopcore.tuning._batch import Batch, Point, summary
 from koopcore.tuning._pool import split, spread
@@ -24,11 +25,6 @@ MOST_SPECTRA = 40
 _MOST_CHECKED = 2  # rows of distances, on which two cells must agree to be called equal
 _MAP_SECONDS = 0.1
 
-_ZHANG = (
-    "Zhang, S., Ye, Z., Yan, Y., Song, Z., Wu, Y. and Wu, J. (2025). KoopSTD: Reliable similarity "
-    "analysis between dynamical systems via approximating Koopman spectrum with timescale "
-    "decoupling. International Conference on Machine Learning, PMLR 267."
-)
 _ROTATED = "a rectangular complex STFT is the delay embedding, rotated"
 _NO_CHOICE = "no more modes are fitted than are kept, so the residuals have nothing to choose"
 _INVERTIBLE = (
@@ -82,13 +78,13 @@ class Grid(Batch):
             held_out=None,
             chance=scorer.chance(),
             warnings=tuple(scorer.warnings),
-            _start=start,
-            _search=False,
-            _complete=not self.waiting,
-            _held=None,
-            _error=None,
-            _systems=len(scorer.systems),
-            _data=scorer.data,
+            start=start,
+            search=False,
+            complete=not self.waiting,
+            held=None,
+            error=None,
+            systems=len(scorer.systems),
+            data=scorer.data,
         )
 
     def role(self, point: Point) -> str:
@@ -128,7 +124,7 @@ class Grid(Batch):
         return first.shape == second.shape and np.allclose(first, second, rtol=0, atol=1e-6)
 
     @property
-    def equalities(self) -> list[str]:
+    def details(self) -> list[str]:
         """A sentence for each reason why cells are equal."""
         pairs: dict[str, list[str]] = {}
         for point in self.points:
@@ -153,22 +149,25 @@ class Grid(Batch):
         )
 
     @property
-    def _finding(self) -> Finding:
+    def title(self) -> str:
+        return "Ablation" if self._published else "Ablation, predictive directions"
+
+    @property
+    def table(self) -> Table:
         cells = [self.cells[point] for point in self.points if point in self.cells]
+        rows = [(title(c.values), c.score, None if c.score is None else c.lost) for c in cells]
+        return columns(
+            ("Embedding and selection", self.scorer.objective.title, "Systems lost"), rows
+        )
+
+    @property
+    def prose(self) -> str:
         shared = self._shared
-        return Finding(
-            "Ablation" if self._published else "Ablation, predictive directions",
-            " ".join([self.sentence, *self.equalities, *self.scorer.warnings]),
-            {
-                "Embedding and selection": [title(cell.values) for cell in cells],
-                self.scorer.objective.title: [cell.score for cell in cells],
-                "Systems lost": [None if cell.score is None else cell.lost for cell in cells],
-            },
+        return (
             f"Delays, the STFT ({shared['part']} part) and Morlet wavelets were each combined with "
-            "truncation, selection by residual and weighting, as in and beyond the ablation of "
-            f"Zhang et al. (2025), with frames of {shared['window']:,} samples and rank "
-            f'{shared["rank"]:,}, in the directions chosen as "{shared["basis"]}".',
-            (_ZHANG,),
+            "truncation, selection by residual and weighting, as in and beyond a published "
+            f"ablation (Zhang et al. 2025), with frames of {shared['window']:,} samples and rank "
+            f'{shared["rank"]:,}, in the directions chosen as "{shared["basis"]}".'
         )
 
     @property

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._errors import KoopscopeError
+from koopcore._errors import KoopscopeError, Notice
+from koopcore._result import Result
 from koopcore._runtime._cache import make_key
 from koopcore.tuning._result import Cell
 from koopcore.tuning._scorer import Measure, Scorer
@@ -15,7 +16,7 @@ from koopcore.typing import Progress, Record
 Point = tuple[Any, ...]
 
 
-class Batch(ABC):
+class Batch(Result, ABC):
     """An exception from `progress` stops a step, and loses no finished one."""
 
     def __init__(self, scorer: Scorer, points: Sequence[Point]) -> None:
@@ -32,6 +33,10 @@ class Batch(ABC):
 
     @abstractmethod
     def _seconds(self, point: Point, planned: set[str]) -> float: ...
+
+    @property
+    def warnings(self) -> list[Notice]:
+        return self.scorer.warnings
 
     @property
     def waiting(self) -> list[Point]:

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._errors import KoopscopeError
+from koopcore._errors import KoopscopeError, Notice
 from koopcore._methods import METHODS, applicable, defaults
 from koopcore._plan import plan
 from koopcore._prepare import AS_MENDED
+from koopcore._result import Table
 from koopcore._runtime._cache import NO_CACHE
 from koopcore._runtime._resources import require_memory
 from koopcore._settings import SETTINGS
-from koopcore.analysis import Finding
-from koopcore.evidence import mended, with_trials
+from koopcore.evidence import mended
 from koopcore.simulate import observed
 from koopcore.tuning._axes import word
 from koopcore.tuning._batch import Batch, Point, summary
@@ -70,11 +70,11 @@ class _Methods(Batch):
         )
 
     @property
-    def notes(self) -> list[str]:
+    def warnings(self) -> list[Notice]:
         """One for each method that fails or loses systems, and what all of them left out."""
         problems = {point[0]: cell.problem for point, cell in self.cells.items() if cell.problem}
-        lines = [f"{METHODS[method].title}: {problem}" for method, problem in problems.items()]
-        return lines + self.scorer.warnings
+        own = [Notice(f"{METHODS[name].title}: {why}", "lost") for name, why in problems.items()]
+        return own + self.scorer.warnings
 
     def _seconds(self, point: Point, planned: set[str]) -> float:
         return self._uncached.seconds(self.settings(point), planned)
@@ -82,6 +82,12 @@ class _Methods(Batch):
 
 class SideBySide(_Methods):
     """Every method, the baseline first and then the quickest. A record holds the `seconds`."""
+
+    title = "Methods side by side"
+    prose = (
+        "Each method was run once on the same prepared data, without a cache, with the settings in "
+        "the table and its own defaults elsewhere."
+    )
 
     def __init__(self, scorer: Scorer, chosen: Settings) -> None:
         super().__init__(scorer, chosen, [(method,) for method in METHODS])
@@ -111,21 +117,15 @@ class SideBySide(_Methods):
         return float(self.records[point]["seconds"]) if point in self.records else None
 
     @property
-    def _finding(self) -> Finding:
+    def table(self) -> Table:
         cells = sorted(self.cells.values(), key=lambda c: (c.score is None, -(c.score or 0.0)))
-        return Finding(
-            "Methods side by side",
-            " ".join([self.sentence, *self.notes]),
-            {
-                "Method": [METHODS[cell.values[0]].title for cell in cells],
-                "Settings": [self.described(cell.values[0]) for cell in cells],
-                self.scorer.objective.title: [cell.score for cell in cells],
-                "Systems lost": [None if cell.score is None else cell.lost for cell in cells],
-                "Seconds": [self.time(cell.values) for cell in cells],
-            },
-            "Each method was run once on the same prepared data, without a cache, with the "
-            "settings in the table and its own defaults elsewhere.",
-        )
+        return {
+            "Method": [METHODS[cell.values[0]].title for cell in cells],
+            "Settings": [self.described(cell.values[0]) for cell in cells],
+            self.scorer.objective.title: [cell.score for cell in cells],
+            "Systems lost": [None if cell.score is None else cell.lost for cell in cells],
+            "Seconds": [self.time(cell.values) for cell in cells],
+        }
 
     def _compute(self, point: Point, progress: Progress | None) -> Record:
         warm_up = copy.copy(self._uncached)  # or the first method would be timed for imports
@@ -139,6 +139,8 @@ class SideBySide(_Methods):
 
 class NoiseCurve(_Methods):
     """A point is (method, level). Every method sees the same noise, scaled to each level."""
+
+    title = "Added noise"
 
     def __init__(self, scorer: Scorer, chosen: Settings, methods: Sequence[str]) -> None:
         self.methods = list(dict.fromkeys([*methods, BASELINE]))
@@ -168,23 +170,24 @@ class NoiseCurve(_Methods):
         )
 
     @property
-    def legend(self) -> str:
+    def details(self) -> list[str]:
         named = [(METHODS[method].title, self.described(method)) for method in self.methods]
-        return " ".join(f"{title}: {settings or 'its defaults'}." for title, settings in named)
+        return [f"{title}: {settings or 'its defaults'}." for title, settings in named]
 
     def curve(self, method: str) -> list[float | None]:
         cells = (self.cells.get((method, level)) for level in NOISE_LEVELS)
         return [cell.score if cell else None for cell in cells]
 
     @property
-    def _finding(self) -> Finding:
+    def table(self) -> Table:
         curves = {METHODS[method].title: self.curve(method) for method in self.methods}
-        return Finding(
-            "Added noise",
-            " ".join([self.sentence, self.legend, *self.notes]),
-            {"Noise": list(NOISE_LEVELS), **curves},
+        return {"Noise": list(NOISE_LEVELS), **curves}
+
+    @property
+    def prose(self) -> str:
+        return (
             "White Gaussian noise, in proportion to each channel's standard deviation, was added "
-            f"before preparation, and each method scored by its {self.scorer.objective.noun}.",
+            f"before preparation, and each method scored by its {self.scorer.objective.noun}."
         )
 
     def _seconds(self, point: Point, planned: set[str]) -> float:
@@ -208,7 +211,7 @@ class NoiseCurve(_Methods):
         for system in (mended(system, scorer.start) for system in scorer.systems):
             noisy = observed(system.samples.astype(np.float64), level, rng)
             trials = np.split(noisy, np.cumsum(system.lengths[:-1], dtype=np.intp))
-            systems.append(with_trials(system, trials, list(system.conditions or ()) or None))
+            systems.append(system.with_trials(trials))
         return Scorer(systems, scorer.name, scorer.start | AS_MENDED, scorer.cache)
 
 

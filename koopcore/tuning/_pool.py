@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from koopcore._errors import KoopscopeError
+from koopcore._errors import KoopscopeError, Notice
 from koopcore._job import Job
 from koopcore._methods import resolve
 from koopcore._plan import plan
@@ -32,7 +32,7 @@ def jobs_for(systems: Sequence[System], settings: Settings) -> dict[int, Job]:
     return jobs
 
 
-def usable(systems: Sequence[System], settings: Settings) -> tuple[list[System], list[str]]:
+def usable(systems: Sequence[System], settings: Settings) -> tuple[list[System], list[Notice]]:
     """The systems that pass their checks, and a warning for each of the others.
 
     Where most fail, the settings are at fault and other cells may do better. Then only the
@@ -44,12 +44,12 @@ def usable(systems: Sequence[System], settings: Settings) -> tuple[list[System],
         jobs_for(systems, anything)
         planned = plan(systems, anything)
     kept = []
-    notes: list[str] = [*planned.notices]
+    notes = [*planned.notices]
     for system, job in zip(systems, planned.jobs, strict=True):
         if isinstance(job, Job):
             kept.append(system)
         else:
-            notes.append(f"Left out {job.about(system.name)}")
+            notes.append(Notice(f"Left out {job.about(system.name)}", "left-out", [system.name]))
     return kept, notes
 
 

@@ -1,14 +1,13 @@
-"""Reads a sweep back from its record in the history, and writes its cells as a table."""
+"""Reads a sweep back from its record in the history."""
 
 import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
 
-from koopcore._errors import SettingsError
+from koopcore._errors import Notice, SettingsError
 from koopcore._methods import resolve
 from koopcore._system import System
-from koopcore.io import csv_text
 from koopcore.tuning._axes import MOST_CELLS, checked, declared
 from koopcore.tuning._objectives import OBJECTIVES
 from koopcore.tuning._pool import fingerprint, split
@@ -27,14 +26,14 @@ def from_record(record: Any) -> Sweep | None:
 
 def runs_on(history: Sequence[Any], systems: Sequence[System]) -> list[Sweep]:
     data = fingerprint(systems) if history else None
-    return [run for run in map(from_record, history) if run and run._data == data]
+    return [run for run in map(from_record, history) if run and run.data == data]
 
 
 def bearing_on(
     history: Sequence[Any], systems: Sequence[System], settings: Settings
 ) -> list[Sweep]:
     """The runs on these very systems. A robustness map holds only for the settings it surrounds."""
-    return [run for run in runs_on(history, systems) if run.best or same(run._start, settings)]
+    return [run for run in runs_on(history, systems) if run.best or same(run.start, settings)]
 
 
 def same(first: Settings, second: Settings) -> bool:
@@ -47,20 +46,12 @@ def same(first: Settings, second: Settings) -> bool:
 def grid_of(result: Sweep) -> list[tuple[Any, ...]]:
     """The cells' values, with the gaps that a stopped sweep left between them."""
     points = [cell.values for cell in result.cells]
-    if result._search:
+    if result.search:
         return points
     values = checked(
         dict(zip(result.swept, map(dict.fromkeys, zip(*points, strict=True)), strict=True))
     )
     return list(itertools.product(*values.values()))
-
-
-def cells_csv(result: Sweep) -> str:
-    rows = (
-        [*cell.values, cell.score, cell.lost, cell is result.best, cell.problem, cell.p_value]
-        for cell in result.cells
-    )
-    return csv_text((*result.swept, result.objective, "lost", "best", "problem", "p_value"), rows)
 
 
 def _read(record: Any) -> Sweep:
@@ -89,24 +80,24 @@ def _read(record: Any) -> Sweep:
         best=None if record["best"] is None else cells[_count(record["best"])],
         held_out=held_out,
         chance=_number(record["chance"]),
-        warnings=tuple(_typed(line, str) for line in _typed(record["warnings"], list)),
-        _start=starting(*split(_typed(record["start"], dict))),
-        _search=_typed(record["search"], bool),
-        _complete=_typed(record["complete"], bool),
-        _held=unit,
-        _error=_number(record["held_out_error"]),
-        _systems=_count(record["systems"]),
-        _data=_typed(record["data"], str),
-        _independent=_typed(record.get("independent", False), bool),
+        warnings=tuple(Notice(_typed(line, str)) for line in _typed(record["warnings"], list)),
+        start=starting(*split(_typed(record["start"], dict))),
+        search=_typed(record["search"], bool),
+        complete=_typed(record["complete"], bool),
+        held=unit,
+        error=_number(record["held_out_error"]),
+        systems=_count(record["systems"]),
+        data=_typed(record["data"], str),
+        independent=_typed(record.get("independent", False), bool),
     )
     _require(all(cell.p_value is None or 0 < cell.p_value <= 1 for cell in cells))
     columns = [set(values) for values in zip(*(cell.values for cell in cells), strict=True)]
-    if result._search:
+    if result.search:
         _require(all(type(value) in (int, float) for values in columns for value in values))
     else:
         _require(math.prod(map(len, columns)) <= MOST_CELLS)
-    chooses = objective.threshold is None and bool(result._counted)
-    _require(result.best in result._counted if chooses else result.best is None)
+    chooses = objective.threshold is None and bool(result.counted)
+    _require(result.best in result.counted if chooses else result.best is None)
     _require(result.settings is not None or not chooses)  # raises if the best cannot be applied
     return result
 

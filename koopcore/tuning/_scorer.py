@@ -10,7 +10,7 @@ import numpy as np
 
 from koopcore._compare import compare
 from koopcore._comparison import Comparison
-from koopcore._errors import DataError, KoopscopeError, SettingsError, listed
+from koopcore._errors import DataError, KoopscopeError, Notice, SettingsError, listed
 from koopcore._job import Job
 from koopcore._methods import METHODS, resolve
 from koopcore._plan import plan
@@ -83,7 +83,8 @@ class Scorer:
         self.systems, self.warnings = usable(systems, self.start)
         if self.objective.needs_groups:
             if loose := [system.name for system in self.systems if system.group is None]:
-                self.warnings.append(f"Systems without a group are not scored: {listed(loose)}.")
+                text = f"Systems without a group are not scored: {listed(loose)}."
+                self.warnings.append(Notice(text, "no-group", loose))
             self.systems = [system for system in self.systems if system.group is not None]
             kept, notes = distinct(self.systems, [system.group for system in self.systems])
             self.systems, self.warnings = [self.systems[i] for i in kept], self.warnings + notes

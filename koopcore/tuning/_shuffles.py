@@ -5,15 +5,16 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from koopcore._comparison import Comparison
-from koopcore._errors import KoopscopeError
+from koopcore._errors import KoopscopeError, Notice
 from koopcore._prepare import AS_MENDED
 from koopcore._system import System
 from koopcore.evidence import (
     ALPHA,
     SHUFFLING,
     Design,
-    _permanova as permanova,
     about_matching,
+    centred,
+    location,
     matched,
     too_few,
 )
@@ -32,13 +33,13 @@ class Shuffles:
         self._versions: dict[tuple[str, ...], tuple[list[list[System]], list[str]]] = {}
 
     @property
-    def refusal(self) -> str | None:
+    def refusal(self) -> Notice | None:
         """Why there is no test, if there is none."""
         least = self.design.least_p
         return too_few(self.design, least) if least > ALPHA else None
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Notice]:
         if self.refusal:
             return [self.refusal]
         return [about_matching(names)] if (names := self._matched(self._start)[1]) else []
@@ -72,9 +73,9 @@ class Shuffles:
     def _effects(self, comparison: Comparison) -> Floats:
         """A system that the cell loses lies at the centre, so the relabellings stay the same."""
         rows, products = np.array(comparison.indices), np.zeros((len(self._systems),) * 2)
-        products[np.ix_(rows, rows)] = permanova.centred(comparison.distances.copy())[0]
+        products[np.ix_(rows, rows)] = centred(comparison.distances.copy())[0]
         permutations = SHUFFLING["permutations"].default
-        found = permanova.location(products, self.design, permutations, self._seed)
+        found = location(products, self.design, permutations, self._seed)
         return np.append(found.observed, found.null)
 
     def _matched(self, settings: Settings) -> tuple[list[list[System]], list[str]]:

@@ -14,9 +14,9 @@ from koopcore._errors import KoopscopeError, SettingsError
 from koopcore._methods import DEFAULT_METHOD, METHODS, defaults, least_window, resolve
 from koopcore._plan import plan
 from koopcore._prepare import Signal, prepared_lengths
+from koopcore._result import Result, Table
 from koopcore._runtime._cache import Cache, default_cache
 from koopcore._system import System
-from koopcore.analysis import Finding
 from koopcore.tuning._pool import jobs_for, spread
 from koopcore.tuning._timescales import (
     NEARLY_ALL,
@@ -36,7 +36,7 @@ SUGGESTED = ("downsample", "window", "delays", "delay_interval", "hop", "rank", 
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class Suggestion(Result):
     """Settings that suit the signals.
 
     Attributes:
@@ -53,17 +53,17 @@ class Suggestion:
     oversampling: float
     autocorrelation_time: float
     directions: int
+    title = "Suggested settings"
+    warnings = ()
+    prose = (
+        "Downsampling, frame length and rank were set from the signals' bandwidth, autocorrelation "
+        "time and singular values, without the group labels."
+    )
 
     @property
-    def _finding(self) -> Finding:
+    def table(self) -> Table:
         names = [name for name in SUGGESTED if self.settings.get(name) is not None]
-        return Finding(
-            "Suggested settings",
-            self.sentence,
-            {"Setting": names, "Value": [self.settings[name] for name in names]},
-            "Downsampling, frame length and rank were set from the signals' bandwidth, "
-            "autocorrelation time and singular values, without the group labels.",
-        )
+        return {"Setting": names, "Value": [self.settings[name] for name in names]}
 
 
 def suggest_settings(

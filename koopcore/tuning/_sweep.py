@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from koopcore._compare import gather
-from koopcore._errors import DataError, KoopscopeError, SettingsError
+from koopcore._errors import DataError, KoopscopeError, Notice, SettingsError
 from koopcore._methods import DEFAULT_METHOD, applicable, defaults
 from koopcore._runtime._cache import Cache, default_cache
 from koopcore._runtime._parallel import count_jobs
@@ -178,20 +178,20 @@ class Sweeper:
             held_out=held_out,
             chance=chance,
             warnings=(),
-            _start=scorer.start,
-            _search=self.search,
-            _complete=len(cells) == len(points),
-            _held=None
+            start=scorer.start,
+            search=self.search,
+            complete=len(cells) == len(points),
+            held=None
             if held_out is None
             else "subjects"
             if scorer.labels.by_subject
             else "systems",
-            _error=error,
-            _systems=len(scorer.systems),
-            _data=scorer.data,
-            _independent=self._independent,
+            error=error,
+            systems=len(scorer.systems),
+            data=scorer.data,
+            independent=self._independent,
         )
-        tests = scorer.shuffles.notes if scorer.shuffles and result._counted else []
+        tests = scorer.shuffles.notes if scorer.shuffles and result.counted else []
         return replace(result, warnings=(*scorer.warnings, *tests, *_about_losses(result)))
 
     def _p_values(self) -> dict[Point, float]:
@@ -265,17 +265,15 @@ class Sweeper:
             )
 
 
-def _about_losses(result: Sweep) -> list[str]:
-    counted, notes = result._counted, []
-    fewest = counted[0].lost if counted else 0
-    if fewest:
-        notes.append(
-            f"Every cell loses at least {fewest:,} of the {result._systems:,} systems. "
-            f"{counted[0].problem}"
-        )
+def _about_losses(result: Sweep) -> list[Notice]:
+    counted, notes = result.counted, []
+    if fewest := counted[0].lost if counted else 0:
+        text = f"Every cell loses at least {fewest:,} of the {result.systems:,} systems."
+        notes.append(Notice(f"{text} {counted[0].problem}", "lost", numbers={"systems": fewest}))
     if losing := [cell for cell in result.cells if cell.lost > fewest]:
-        notes.append(
+        text = (
             f"Cells that lose systems ({len(losing):,}) are shown but take no part in the result. "
             f"To let them, leave those systems out. {losing[0].problem}"
         )
+        notes.append(Notice(text, "losing-cells", numbers={"cells": len(losing)}))
     return notes

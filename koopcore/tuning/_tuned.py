@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from koopcore._comparison import Comparison
+from koopcore._errors import Notice
 from koopcore._methods import defaults
 from koopcore._system import System
 from koopcore.evidence import GroupTest, group_test
@@ -27,7 +28,7 @@ class Tuned:
         runs = [
             (run, _chosen(run, settings))
             for run in runs_on(history, systems)
-            if OBJECTIVES[run.objective].needs_groups and len(run._counted) > 1
+            if OBJECTIVES[run.objective].needs_groups and len(run.counted) > 1
         ]
         # A robustness map chooses nothing, unless one of its cells was applied.
         runs = [(run, cell) for run, cell in runs if cell or run.best]
@@ -41,39 +42,40 @@ class Tuned:
         return bool(self.choices)
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Notice]:
         best = any(cell is run.best for run, cell in self.choices)
-        return [
+        text = (
             f"These settings are {'the best' if best else 'a cell'} of a sweep on these groups, "
             "which flatters their scores. Quote the held-out score, and the p-value of the group "
             "test, which allows for the tuning."
-        ] * bool(self)
+        )
+        return [Notice(text, "tuned")] * bool(self)
 
     def test(self, comparison: Comparison, **options: Any) -> GroupTest:
         """With the sweep's own p where that applies, and else by Bonferroni over its cells."""
-        options.setdefault("independent", any(run._independent for run, _ in self.choices))
+        options.setdefault("independent", any(run.independent for run, _ in self.choices))
         test = group_test(comparison, **options)
         p_values = [
             cell.p_value
             if cell.p_value
-            and run._independent == options["independent"]
-            and same(run._settings_of(cell), comparison.settings)
+            and run.independent == options["independent"]
+            and same(run.settings_of(cell), comparison.settings)
             else test.p_value * len(run.cells)
             for run, cell in self.choices
         ]
-        return test._after_search(min(1.0, self.searches * min(p_values))) if self else test
+        return test.after_search(min(1.0, self.searches * min(p_values))) if self else test
 
 
 def _chosen(run: Sweep, settings: Settings) -> Cell | None:
     """The cell whose values the settings have, unless they had them before the sweep."""
     values = tuple(settings.get(name) for name in run.swept)
     cell = next((cell for cell in run.cells if cell.values == values), None)
-    if cell is None or run._start["method"] != settings["method"]:
+    if cell is None or run.start["method"] != settings["method"]:
         return None
-    moved = values != tuple(run._start.get(name) for name in run.swept)
-    return cell if moved or (cell is run.best and same(run._start, settings)) else None
+    moved = values != tuple(run.start.get(name) for name in run.swept)
+    return cell if moved or (cell is run.best and same(run.start, settings)) else None
 
 
 def _tried(run: Sweep) -> frozenset[object]:
-    usual = defaults(run._start["method"])
-    return frozenset(frozenset((usual | run._settings_of(cell)).items()) for cell in run.cells)
+    usual = defaults(run.start["method"])
+    return frozenset(frozenset((usual | run.settings_of(cell)).items()) for cell in run.cells)

@@ -9,7 +9,7 @@ from koopcore.tuning._result import Sweep
 
 def difference(first: Sweep, second: Sweep, a: int, b: int) -> str:
     """Of their scores where these compare, and of the settings that they end with."""
-    ends = [run._settings_of(run.best) if run.best else run._start for run in (first, second)]
+    ends = [run.settings_of(run.best) if run.best else run.start for run in (first, second)]
     ends = [defaults(end["method"]) | end for end in ends]
     changes = [
         f"{name.replace('_', ' ')} {word(ends[0][name])} against {word(ends[1][name])}"
@@ -20,7 +20,7 @@ def difference(first: Sweep, second: Sweep, a: int, b: int) -> str:
     objective = OBJECTIVES[first.objective]
     if first.objective != second.objective:
         return f"The objectives differ, so the scores do not compare. {settings}"
-    if (first._data, first._systems) != (second._data, second._systems):
+    if (first.data, first.systems) != (second.data, second.systems):
         return f"The runs scored different systems, so the scores do not compare. {settings}"
     if first.held_out is not None and second.held_out is not None:
         what, scores = "Held out", [objective.text(first.held_out), objective.text(second.held_out)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from koopcore import DataError, Setting, listed, require_memory, table
-from koopcore.simulate import SEED, _flip_flop as flip_flop
+from koopcore.simulate import SEED, flip_flop
 from koopcore.typing import Settings
 from koopstudies.training._recurrent import train
 from koopstudies.training._runs import Recorder, Run, save

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from koopcore.simulate import _flip_flop as flip_flop
+from koopcore.simulate import flip_flop
 from koopcore.typing import Floats, Record, Settings
 from koopstudies.training._seeding import seeded
 

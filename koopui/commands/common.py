@@ -21,8 +21,8 @@ from koopcore import (
     require_writable,
     write_files,
 )
-from koopcore.export import SUFFIX, TABLES
-from koopcore.io import CORRECTIONS, RESULT_FILES, WAYS_TO_MEND, doubts, gather_sources, read_all
+from koopcore.export import RESULT_FILES, SUFFIX, TABLES
+from koopcore.io import CORRECTIONS, WAYS_TO_MEND, doubts, gather_sources, read_all
 from koopui import study_files
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import koopcore
 from koopcore import SETTINGS, Notice
-from koopcore.io import RESULT_FILES, comparison_files
+from koopcore.export import RESULT_FILES, comparison_files
 from koopui.commands import common
 
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from koopcore import SETTINGS, SettingsError, default_cache, gather
+from koopcore.export import cells_csv
 from koopcore.tuning import (
     OBJECTIVES,
     Sweep,
     Sweeper,
-    cells_csv,
     declared,
     duration,
     parse,
@@ -113,9 +113,9 @@ def _varied(words: list[str]) -> dict[str, list[Any]]:
 def _files(result: Sweep) -> dict[str, bytes]:
     texts = (
         cells_csv(result),
-        json.dumps(result._record, indent=2) + "\n",
+        json.dumps(result.record, indent=2) + "\n",
         # A robustness map has no best cell, and an earlier sweep's must not pass for one.
-        json.dumps(result.settings or result._start, indent=2) + "\n",
+        json.dumps(result.settings or result.start, indent=2) + "\n",
         "".join(f"{warning}\n" for warning in result.warnings),
     )
     return {name: text.encode(errors="replace") for name, text in zip(_FILES, texts, strict=True)}

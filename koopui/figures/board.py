@@ -7,9 +7,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from koopcore import Spectrum
+from koopcore.plot import style
+from koopcore.plot.style import COLOURS, FAINT, Trace
 from koopcore.typing import Complexes
-from koopui.figures import style
-from koopui.figures.style import COLOURS, FAINT, Trace
 
 HEIGHT = 350
 ESTIMATE = "#2f86c5"  # the groups' first blue is too dark to project on a dark page

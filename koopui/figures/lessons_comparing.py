@@ -4,6 +4,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from koopcore import Spectrum
+from koopcore.plot.style import COLOURS, FAINT, GREY, Trace
 from koopcore.typing import Complexes
 from koopui.figures.board import (
     ESTIMATE,
@@ -20,7 +21,6 @@ from koopui.figures.board import (
     rings,
     sizes,
 )
-from koopui.figures.style import COLOURS, FAINT, GREY, Trace
 from koopui.lessons.comparing import Carried, Changed, Trio
 from koopui.lessons.tuning import Fooled
 

@@ -3,6 +3,7 @@
 import numpy as np
 import plotly.graph_objects as go
 
+from koopcore.plot.style import FAINT, GREY
 from koopui.figures.board import (
     ESTIMATE,
     LETTERS,
@@ -16,7 +17,6 @@ from koopui.figures.board import (
     plane,
     rings,
 )
-from koopui.figures.style import FAINT, GREY
 from koopui.lessons.fitting import Crowd, Folding, Hidden, Ringing
 
 

@@ -9,11 +9,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from koopcore.analysis import block_means
-from koopstudies import Bars, Chart, Figure, Heatmap, Plot, Series
-from koopui import text
-from koopui.figures.comparison import cell_size
-from koopui.figures.style import (
+from koopcore.plot import block_means, cell_size
+from koopcore.plot.style import (
     COLOURS,
     FAINT,
     GREY,
@@ -21,9 +18,13 @@ from koopui.figures.style import (
     Trace,
     axis,
     colourbar,
+    escaped,
     figure as styled,
     label,
+    shorten,
 )
+from koopstudies import Bars, Chart, Figure, Heatmap, Plot, Series
+from koopui.text import natural
 
 _HEIGHTS = {1: 400, 2: 360, 3: 290}  # by the number of columns; any more get _LOW
 _LOW = 220
@@ -57,8 +58,7 @@ def legend(figure: Figure, among: Sequence[Figure] = ()) -> str:
             glyph = "╍" if series.style == "dashed" else marked
             entries.setdefault(series.name, (_colour(series, palette), glyph))
     items = [
-        f'<span><span style="color:{colour}">{glyph}</span> {html.escape(text.shorten(name, 60))}'
-        "</span>"
+        f'<span><span style="color:{colour}">{glyph}</span> {html.escape(shorten(name, 60))}</span>'
         for name, (colour, glyph) in entries.items()
         if name
     ]
@@ -71,7 +71,7 @@ class _Palette:
 
     def __init__(self, figure: Figure, among: Sequence[Figure]) -> None:
         uses = Counter(name for other in among for name in _names(other))
-        names = sorted(_names(figure), key=lambda name: (-uses[name], text.natural(name), name))
+        names = sorted(_names(figure), key=lambda name: (-uses[name], natural(name), name))
         self._places = {name: place for place, name in enumerate(names)}
 
     def rank(self, name: str) -> int:
@@ -109,7 +109,7 @@ def _chart(chart: Chart, palette: _Palette, height: int) -> go.Figure:
         traces, layout = _plot(chart, palette)
     else:
         traces, layout = _bars(chart, palette) if isinstance(chart, Bars) else _heatmap(chart)
-    title = {"text": text.plotly(chart.title), "font": {"size": 13}, "x": 0, "xref": "container"}
+    title = {"text": escaped(chart.title), "font": {"size": 13}, "x": 0, "xref": "container"}
     title |= {"y": 1, "yanchor": "top", "pad": {"t": 6, "l": 2}}
     margin = {"t": 28 if chart.title else 10, "l": 56, "b": 44} | layout.pop("margin", {})
     return styled(traces, height, title=title, showlegend=False, margin=margin, **layout)
@@ -118,7 +118,7 @@ def _chart(chart: Chart, palette: _Palette, height: int) -> go.Figure:
 def _plot(plot: Plot, palette: _Palette) -> tuple[list[Trace], dict[str, Any]]:
     solid = len(plot.axes) == 3
     traces = [_series(series, palette, len(plot.axes)) for series in plot.series]
-    titles = [text.plotly(title) for title in plot.axes]
+    titles = [escaped(title) for title in plot.axes]
     if solid:
         scene: dict[str, Any] = {
             f"{name}axis": {"title": {"text": title, "font": {"size": 11}}, "showticklabels": False}
@@ -155,7 +155,7 @@ def _series(series: Series, palette: _Palette, dimensions: int) -> Trace:
     if series.errors is not None:
         trace["error_y"] = _errors(series.errors, colour)
     if len(series.labels):
-        trace["hovertext"] = [text.plotly(name) for name in series.labels]
+        trace["hovertext"] = [escaped(name) for name in series.labels]
     return trace | ({"hoverinfo": "skip"} if faint else {})
 
 
@@ -167,7 +167,7 @@ def _bars(bars: Bars, palette: _Palette) -> tuple[list[Trace], dict[str, Any]]:
             "x": places,
             "y": np.asarray(values, dtype=np.float64),
             "name": label(name, 60),
-            "hovertext": [text.plotly(category) for category in bars.categories],
+            "hovertext": [escaped(category) for category in bars.categories],
             "hovertemplate": "%{hovertext}<br><b>%{y:.3g}</b>",
             "marker": {"color": palette.colour(name)},
         }
@@ -175,7 +175,7 @@ def _bars(bars: Bars, palette: _Palette) -> tuple[list[Trace], dict[str, Any]]:
         for name, values in bars.values.items()
     ]
     xaxis = {"tickvals": places, "ticktext": list(map(label, bars.categories))}
-    yaxis = _axis(text.plotly(bars.unit), zeroline=True, zerolinecolor=FAINT)
+    yaxis = _axis(escaped(bars.unit), zeroline=True, zerolinecolor=FAINT)
     # Where no category has two bars, each bar takes the whole width.
     counts = np.isfinite(np.array(list(bars.values.values()), dtype=np.float64)).sum(axis=0)
     mode = "group" if np.any(counts > 1) else "overlay"
@@ -190,12 +190,12 @@ def _heatmap(heatmap: Heatmap) -> tuple[list[Trace], dict[str, Any]]:
         "type": "heatmap",
         "z": (block_means(values, size) if size > 1 else values).astype(np.float32),
         "colorscale": "Viridis",
-        "colorbar": colourbar(text.plotly(heatmap.unit), xpad=4),
+        "colorbar": colourbar(escaped(heatmap.unit), xpad=4),
         "hoverongaps": False,
         "hovertemplate": "<b>%{z:.3g}</b><extra></extra>",
     }
     if values.size <= 10_000:
-        cells["hovertext"] = [[text.plotly(f"{row} · {c}") for c in across] for row in rows]
+        cells["hovertext"] = [[escaped(f"{row} · {c}") for c in across] for row in rows]
         cells["hovertemplate"] = "%{hovertext}<br>" + cells["hovertemplate"]
     if max(values.shape) <= _MOST_PRINTED:
         digits = ".2f" if np.abs(values[np.isfinite(values)]).max(initial=0) >= 0.1 else ".2g"

@@ -7,7 +7,9 @@ from typing import Any
 
 import streamlit as st
 
-from koopcore import DEFAULT_METHOD, METHODS, SETTINGS
+from koopcore import DEFAULT_METHOD, METHODS, SETTINGS, plot
+from koopcore.plot import Palette
+from koopcore.plot.style import NO_GROUP, shorten
 from koopcore.tuning import (
     BASELINE,
     EMBEDDINGS,
@@ -25,11 +27,9 @@ from koopcore.tuning import (
     title,
 )
 from koopui import charts, results, widgets
-from koopui.figures import ablation as figures
-from koopui.figures.style import NO_GROUP, Palette
 from koopui.panels import history, work
 from koopui.state import Session
-from koopui.text import markdown, shorten
+from koopui.text import markdown
 
 _CELL_HEIGHT = 130
 _MOST_NAMED = 24
@@ -73,9 +73,9 @@ def grid(current: Session) -> None:
         "Figure 12 of Zhang et al. (2025). The STFT differs from delays only by its part or taper. "
         "The best of nine is flattered; the Tune page scores a choice on held-out data."
     )
-    for line in batch.equalities:
+    for line in batch.details:
         st.info(markdown(line), icon=":material/equal:")
-    _finish(current, task, place, batch.scorer.warnings)
+    _finish(current, task, place)
 
 
 def side_by_side(current: Session) -> None:
@@ -87,13 +87,13 @@ def side_by_side(current: Session) -> None:
     with left:
         place = work.button(task, "Run all methods")
     sentence.markdown(markdown(task.work.sentence))
-    charts.show(figures.side_by_side(task.work), "methods", "Each method's score and time")
+    charts.show(plot.side_by_side(task.work), "methods", "Each method's score and time")
     st.caption(
         "The quickest run first, so you can stop before the slow ones. Your method has the "
         "sidebar's settings. The others share its preparation, its frame length and what you have "
         "changed, but keep their own stages and other defaults."
     )
-    _finish(current, task, place, task.work.notes)
+    _finish(current, task, place)
 
 
 def noise(current: Session) -> None:
@@ -119,9 +119,9 @@ def noise(current: Session) -> None:
         place = work.button(task, "Add the noise")
     sentence.markdown(markdown(task.work.sentence))
     with chart:
-        charts.show(figures.noise(task.work), "noise", "Each method's score against added noise")
-        st.caption(task.work.legend)
-    _finish(current, task, place, task.work.notes)
+        charts.show(plot.noise(task.work), "noise", "Each method's score against added noise")
+        st.caption(" ".join(task.work.details))
+    _finish(current, task, place)
 
 
 def _toolbar() -> tuple[Any, Any]:
@@ -177,10 +177,10 @@ def _task(
         )
 
 
-def _finish(current: Session, task: work.Task[Any], place: Any, notes: list[str]) -> None:
-    results.notes([*notes, *results.reading_notes(current)])
+def _finish(current: Session, task: work.Task[Any], place: Any) -> None:
+    results.notes([*task.work.warnings, *results.reading_notes(current)])
     if len(task.work.whole) > 1 and not task.running:
-        current.remember(task.work._finding)
+        current.remember(task.work)
     work.advance(task, place)
 
 
@@ -207,7 +207,7 @@ def _cell(current: Session, batch: Grid, point: Point, palette: Palette) -> None
             words = f"Impossible. {markdown(found.problem)}" if found else "Not computed yet"
             st.caption(words, text_alignment="center")
         return
-    figure = figures.cell(record, batch.scorer.systems, palette, _CELL_HEIGHT)
+    figure = plot.ablation_cell(record, batch.scorer.systems, palette, _CELL_HEIGHT)
     charts.show(figure, f"cell-{key}", f"Map and eigenvalues with {title(point)}")
     equal = batch.equal(point)
     remarks = (

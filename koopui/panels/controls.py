@@ -3,6 +3,7 @@
 import numpy as np
 import streamlit as st
 
+from koopcore import plot
 from koopcore.evidence import (
     NoiseFloor,
     floor_of,
@@ -11,10 +12,8 @@ from koopcore.evidence import (
     phase_randomised,
     self_check,
     surrogates_of,
-    with_trials,
 )
 from koopui import charts, results
-from koopui.figures import evidence as figures
 from koopui.panels.evidence import Evidence, choose, table
 from koopui.text import markdown
 
@@ -26,10 +25,10 @@ def floor(page: Evidence, resamples: int) -> None:
     lead = st.container()
     left, right = st.columns(2, gap="medium")
     if found:
-        page.current.remember(found._finding)
+        page.current.remember(found)
         lead.markdown(markdown(found.sentence))
         with left:
-            charts.show(figures.ratios(found), "ratios", "Distances as multiples of the floor")
+            charts.show(plot.ratios(found), "ratios", "Distances as multiples of the floor")
             st.caption(
                 "A half holds half the data and is noisier than the whole, so these ratios err on "
                 "the low side: two recordings of one system typically give 0.5 to 0.9. Drift "
@@ -54,7 +53,7 @@ def _pair(page: Evidence, floor: NoiseFloor | None, resamples: int) -> None:
         others = [name for name in names if name != names[row]]
         column = names.index(choose("Second system", others, -1, "floor-second"))
     if floor:
-        st.markdown(markdown(floor._pair_sentence(row, column)))
+        st.markdown(markdown(floor.pair_sentence(row, column)))
     found = page.result(
         "interval",
         (row, column, resamples, page.seed),
@@ -62,9 +61,9 @@ def _pair(page: Evidence, floor: NoiseFloor | None, resamples: int) -> None:
         "Find its 95% interval",
     )
     if found:
-        page.current.remember(found._finding)
+        page.current.remember(found)
         level = float(floor.floors[[row, column]].mean()) if floor else np.nan
-        charts.show(figures.interval(found, level), "interval", "The distance in each resample")
+        charts.show(plot.interval(found, level), "interval", "The distance in each resample")
         st.caption(f"{markdown(found.sentence)} Resampled: {' and '.join(found.resampled)}.")
 
 
@@ -76,20 +75,18 @@ def surrogates(page: Evidence) -> None:
         None if page.quick else "Compare surrogates of all systems",
     )
     if found:
-        page.current.remember(found._finding)
+        page.current.remember(found)
         st.markdown(markdown(found.sentence))
     left, right = st.columns(2, gap="medium")
     with left:
         system = page.refit.system(0)
-        start = with_trials(system, [system.trials[0][:_MOST_PREVIEWED]])
-        figure = figures.with_surrogate(
-            start, phase_randomised(start, seed=page.seed), page.palette
-        )
+        start = system.cut([(0, 0, min(system.lengths[0], _MOST_PREVIEWED))])
+        figure = plot.with_surrogate(start, phase_randomised(start, seed=page.seed), page.palette)
         charts.show(figure, "surrogate", "A recording and its surrogate")
         st.caption("A surrogate has the same frequencies at the same strength, at random phases.")
     if found:
         with right:
-            figure = figures.surrogate_distances(found)
+            figure = plot.surrogate_distances(found)
             charts.show(figure, "surrogates", "Distances before and after scrambling")
             st.caption("Each point is a pair of systems. On the line, scrambling changed nothing.")
     st.info(markdown(limits(page.comparison)), icon=":material/info:")
@@ -103,7 +100,7 @@ def copies(page: Evidence) -> None:
     found = page.result("check", row, lambda refit: self_check(refit.system(row), **settings))
     if found is None:
         return
-    page.current.remember(found._finding)
+    page.current.remember(found)
     if found.passed:
         st.markdown(markdown(found.sentence))
     else:
@@ -111,9 +108,9 @@ def copies(page: Evidence) -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left:
         typical = float(np.median(np.delete(distances[row], row)))
-        charts.show(figures.self_check(found, typical), "check", "Each copy's distance")
+        charts.show(plot.self_check(found, typical), "check", "Each copy's distance")
     with right:
-        table(found._finding)
+        table(found)
         st.caption(
             "Mixing the channels by a rotation, or changing their unit, does not alter the "
             "dynamics. Each copy is fitted from the start, with your settings."

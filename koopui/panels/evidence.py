@@ -7,12 +7,11 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from koopcore import Comparison, KoopscopeError
-from koopcore.analysis import Finding
+from koopcore import Comparison, KoopscopeError, Result
 from koopcore.evidence import INDEPENDENT, Design, Refit
+from koopcore.plot import Palette
 from koopcore.tuning import Tuned
 from koopui import results, widgets
-from koopui.figures.style import Palette
 from koopui.state import Session
 from koopui.text import markdown
 
@@ -115,7 +114,7 @@ def choose(label: str, options: Sequence[str], first: int, key: str) -> str:
     return st.selectbox(label, options, key=key, persist_state="session")
 
 
-def table(finding: Finding, percentages: Sequence[str] = (), numbered: bool = False) -> None:
+def table(finding: Result, percentages: Sequence[str] = (), numbered: bool = False) -> None:
     numbers = {
         heading: st.column_config.NumberColumn(
             format="percent" if heading in percentages else "%.4g"

@@ -1,11 +1,10 @@
 """Evidence about groups: whether they differ, in what, and what else goes with them."""
 
-from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
-from koopcore.analysis import Finding
+from koopcore import Finding, plot
 from koopcore.evidence import (
     ALPHA,
     Confounds,
@@ -16,7 +15,6 @@ from koopcore.evidence import (
     what_differs,
 )
 from koopui import charts, results, shell
-from koopui.figures import evidence as figures
 from koopui.panels import prompts
 from koopui.panels.evidence import Evidence, choose, independence, table
 from koopui.text import markdown
@@ -28,7 +26,7 @@ def test(page: Evidence) -> None:
     def compute(refit: Refit) -> tuple[GroupTest, Finding]:
         with st.spinner("Shuffling labels"):
             found = tuned.test(page.comparison, progress=refit.progress, **page.shuffling)
-            return found, found._finding
+            return found, Finding.of(found)
 
     if not _has_groups(page):
         return
@@ -41,7 +39,7 @@ def test(page: Evidence) -> None:
         independence(page.current)
         results.notes([warning for warning in found.warnings if warning != found.sentence])
         if suspects := _confounds(page):
-            for confound in (c for c in suspects.found if c.name not in found._matched):
+            for confound in (c for c in suspects.found if c.name not in found.matched):
                 text = markdown(f"{confound.sentence} {confound.advice}")
                 st.warning(text, icon=":material/warning:")
         if warning := _few_files(page):
@@ -49,20 +47,20 @@ def test(page: Evidence) -> None:
     pairs, spread = len(page.groups) > 2 and bool(found.contrasts), found.dispersion
     left, right = st.columns(2, gap="medium")
     with left:
-        charts.show(figures.shuffles(found), "shuffles", "The effect under shuffled labels")
+        charts.show(plot.shuffles(found), "shuffles", "The effect under shuffled labels")
         tried = "every other labelling" if found.exact else f"{found.permutations:,} shuffles"
-        st.caption(f"Grey is what chance gives, over {tried}. {found._design.description}")
+        st.caption(f"Grey is what chance gives, over {tried}. {found.labelling.description}")
     if pairs:
         with right:
-            figure = figures.contrasts(found, page.palette)
+            figure = plot.contrasts(found, page.palette)
             charts.show(figure, "contrasts", "The effect for each pair of groups")
-            st.caption(f"{found._contrast_sentence} Each cell is R², and a star marks such a pair.")
+            st.caption(f"{found.contrast_sentence} Each cell is R², and a star marks such a pair.")
     elif len(page.groups) > 2:
-        left.caption(found._contrast_sentence)
+        left.caption(found.contrast_sentence)
     below, rest = st.columns([2, 3], gap="medium") if pairs else (right, st.container())
     with below:
         if spread:
-            charts.show(figures.spreads(spread, page.palette), "spreads", "Each group's spread")
+            charts.show(plot.spreads(spread, page.palette), "spreads", "Each group's spread")
             st.caption(markdown(spread.sentence))
         else:
             st.caption("Comparing the groups' spread needs two groups of three systems.")
@@ -93,39 +91,32 @@ def differences(page: Evidence) -> None:
         options: dict[str, Any] = dict(page.shuffling, progress=refit.progress)
         found = what_differs(page.comparison, first, second, **options)
         if tuned or len(page.groups) > 2:  # or trying pair after pair would find something
-            return found._after_search(tuned.test(page.comparison, **options).p_value)
+            return found.after_search(tuned.test(page.comparison, **options).p_value)
         return found
 
     found = page.result("differs", (first, second, page.shuffling, tuned), compute)
     if found is None:
         return
-    finding = found._finding
-    if len(page.groups) > 2:  # or each pair would replace the last in the report
-        pair = " and ".join(sorted((first, second), key=page.palette.rank))
-        finding = replace(finding, title=f"{finding.title}: {pair}")
-    page.current.remember(finding)
+    page.current.remember(found)
     st.markdown(markdown(found.sentence))
     with st.container():
         independence(page.current)
         results.notes(found.warnings)
-    if not any(cloud.size for cloud in found._clouds):
+    if not any(cloud.size for cloud in found.clouds):
         return
     left, right = st.columns(2, gap="medium")
     with left:
-        charts.show(figures.mode_clouds(found, page.palette), "clouds", "Both groups' modes")
+        charts.show(plot.mode_clouds(found, page.palette), "clouds", "Both groups' modes")
         st.caption("Each point is a mode of one system, sized by weight. Numbers match the table.")
     with right:
-        figure = figures.weight_by_frequency(found, page.palette)
+        figure = plot.weight_by_frequency(found, page.palette)
         charts.show(figure, "frequencies", "Both groups' weight by frequency")
         st.caption(
             "A numbered bar holds all the weight of that row. Weights sum to 1, so a mode that "
             "one group gains takes weight from its others."
         )
     if found.modes:
-        if not found.rate:  # as with tokens, where a period says more than a frequency
-            periods = [1 / mode.frequency if mode.frequency else None for mode in found.modes]
-            finding = replace(finding, table={**finding.table, "Period (samples)": periods})
-        table(finding, ["Its weight", "The other's", "Share of distance"], numbered=True)
+        table(found, ["Its weight", "The other's", "Share of distance"], numbered=True)
         st.caption(
             f"Each p allows for the search over all frequencies and decay rates; a row above "
             f"{ALPHA} is only a lead. The share is the part of the distance between the two "
@@ -138,10 +129,10 @@ def confounding(page: Evidence) -> None:
         return
     st.markdown(markdown(found.sentence))
     for confound in found.found:
-        figure = figures.by_group(confound.means, confound.name.capitalize(), page.palette, 240)
+        figure = plot.by_group(confound.means, confound.name.capitalize(), page.palette, 240)
         charts.show(figure, f"confound-{confound.name}", f"Mean {confound.name} in each group")
         st.caption(confound.advice)
-    table(found._finding)
+    table(found)
     st.caption("Means in each group. Lengths are in samples and rates in Hz, as recorded.")
 
 
@@ -164,7 +155,7 @@ def _confounds(page: Evidence) -> Confounds | None:
     rows = range(len(page.comparison.names))
     found = page.result("confounds", (), lambda refit: confounds(map(refit.system, rows)))
     if found:
-        page.current.remember(found._finding)
+        page.current.remember(found)
     return found
 
 

@@ -4,19 +4,17 @@ from typing import Any
 
 import streamlit as st
 
-from koopcore import METHODS, SETTINGS
+from koopcore import METHODS, SETTINGS, plot
 from koopcore.tuning import (
     OBJECTIVES,
     Sweep,
     difference,
     fingerprint,
     from_record,
-    grid_of,
     split,
     word,
 )
 from koopui import charts, results
-from koopui.figures.sweeps import Chart
 from koopui.state import Session
 from koopui.text import markdown
 
@@ -25,7 +23,7 @@ MOST_RUNS = 50
 
 def save(current: Session, result: Sweep, earlier: dict[str, Any] | None) -> dict[str, Any]:
     """Add a run, in place of the `earlier` record of its own unfinished part."""
-    record, runs = result._record, current.dataset.history
+    record, runs = result.record, current.dataset.history
     if record != earlier:
         runs[:] = [run for run in runs if run != earlier]
         if record not in runs:
@@ -61,7 +59,7 @@ def show(current: Session) -> None:
         alike = [other for other in pair if other.objective == run.objective]
         scale = [cell.score for other in alike for cell in other.cells if cell.score is not None]
         with columns[side]:
-            figure = Chart(run, grid_of(run)).figure(320, scale=scale)
+            figure = plot.sweep(run, scale=scale, height=320)
             charts.show(figure, f"history-{side}", "The score at each setting of this run")
             st.caption(markdown(run.sentence))
             results.notes(run.warnings)
@@ -71,7 +69,7 @@ def show(current: Session) -> None:
                     key=f"history-apply-{side}",
                     icon=":material/star:",
                     on_click=current.apply,
-                    args=split(run._settings_of(run.best)),
+                    args=split(run.settings_of(run.best)),
                 )
     st.button(
         "Clear the history",
@@ -87,11 +85,11 @@ def _over(run: Sweep) -> str:
 
 def _row(number: int, run: Sweep, data: str) -> dict[str, Any]:
     objective, best = OBJECTIVES[run.objective], run.best
-    remarks = {"search": run._search, "stopped": not run._complete, "other data": run._data != data}
+    remarks = {"search": run.search, "stopped": not run.complete, "other data": run.data != data}
     score = f"holds in {run.share or 0:.0%}" if best is None else objective.text(best.score or 0.0)
     return {
         "Run": number,
-        "Method": METHODS[run._start["method"]].title,
+        "Method": METHODS[run.start["method"]].title,
         "Swept": _over(run),
         "Objective": objective.title,
         "Best": " × ".join(map(word, best.values)) if best else "",

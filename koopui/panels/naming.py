@@ -7,9 +7,10 @@ import streamlit as st
 
 from koopcore import listed
 from koopcore.io import Piece, Values, guess, joined, pieces
+from koopcore.plot.style import shorten
 from koopui.datasets import Dataset
 from koopui.state import Session
-from koopui.text import count, markdown, natural, shorten
+from koopui.text import count, markdown, natural
 
 _HELP = {
     "group": "Choose several pieces to cross them, such as a drug and a dose.",

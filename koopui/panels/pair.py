@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import streamlit as st
 
-from koopcore import Comparison, Spectrum
+from koopcore import Comparison, Spectrum, plot
 from koopcore.analysis import extreme_pairs, moves
+from koopcore.plot import Palette, style
 from koopcore.typing import Ints
 from koopui import charts
-from koopui.figures import spectra as figures, style
-from koopui.figures.style import Palette
 from koopui.text import markdown
 
 _KEYS = ("pair-first", "pair-second")
@@ -49,10 +48,10 @@ def show(result: Comparison, palette: Palette, pair: tuple[int, int]) -> None:
     left, right = st.columns(2)
     with left:
         drawn = (
-            figures.Drawn(first, colours[0], "circle"),
-            figures.Drawn(second, colours[1], "diamond"),
+            plot.Drawn(first, colours[0], "circle"),
+            plot.Drawn(second, colours[1], "diamond"),
         )
-        charts.show(figures.transport(*drawn, plan, 380), "transport", "Transport plan of the pair")
+        charts.show(plot.transport(*drawn, plan, 380), "transport", "Transport plan of the pair")
         st.caption("Weight moves along the lines; a thicker one carries more of the distance.")
     with right:
         share = st.column_config.ProgressColumn("Share of cost", format="percent", max_value=1)

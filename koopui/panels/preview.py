@@ -2,10 +2,9 @@
 
 import streamlit as st
 
-from koopcore import KoopscopeError, check_values, unpadded
+from koopcore import KoopscopeError, check_values, plot, unpadded
 from koopcore.analysis import prepared_system
 from koopui import charts, results
-from koopui.figures import signals
 from koopui.panels.files import shape
 from koopui.state import Session
 from koopui.text import markdown
@@ -42,27 +41,25 @@ def show(current: Session) -> None:
     left, right = st.columns([5, 2])
     with left:
         charts.show(
-            signals.traces(trial, names, rate, colour, _HEIGHT),
+            plot.traces(trial, names, rate, colour, _HEIGHT),
             "traces",
             "Channels over time",
             grow=True,
         )
         first = (
-            f" The first {signals.MOST_CHANNELS} are drawn."
-            if len(names) > signals.MOST_CHANNELS
-            else ""
+            f" The first {plot.MOST_CHANNELS} are drawn." if len(names) > plot.MOST_CHANNELS else ""
         )
         st.caption(f"{shape(system)}.{first}")
     with right:
         charts.show(
-            signals.portrait(trial, names, (x, y), colour, _HEIGHT),
+            plot.portrait(trial, names, (x, y), colour, _HEIGHT),
             "portrait",
             "Phase portrait",
             grow=True,
         )
         cut = (
-            f" of the first {signals.PORTRAIT_STEPS:,} steps"
-            if len(trial) > signals.PORTRAIT_STEPS
+            f" of the first {plot.PORTRAIT_STEPS:,} steps"
+            if len(trial) > plot.PORTRAIT_STEPS
             else ""
         )
         st.caption(f"Phase portrait{cut}.")

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import plotly.graph_objects as go
 import streamlit as st
 
-from koopcore import Choice, KoopscopeError, System, listed
+from koopcore import Choice, KoopscopeError, System, listed, plot
 from koopcore.analysis import affected
 from koopcore.io import WAYS_TO_MEND, read, reshaped
+from koopcore.plot import style
 from koopui import charts
 from koopui.datasets import Dataset
-from koopui.figures import signals, style
 from koopui.panels import files
 from koopui.state import Session
 from koopui.text import count, markdown
@@ -110,5 +110,5 @@ def _picture(
         return None
     first = systems[0]
     names = first.channels[:_CHANNELS]
-    figure = signals.traces(first.trials[0], names, first.rate, style.COLOURS[0], _HEIGHT)
+    figure = plot.traces(first.trials[0], names, first.rate, style.COLOURS[0], _HEIGHT)
     return figure, files.summary(systems)

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from koopcore import DEFAULT_METHOD, SETTINGS, KoopscopeError, Setting
+from koopcore import DEFAULT_METHOD, SETTINGS, KoopscopeError, Setting, plot
+from koopcore.plot import Palette
 from koopcore.simulate import SIMULATORS, Simulator
 from koopui import charts, results, shell, sliders, widgets
-from koopui.figures import orbits
-from koopui.figures.style import Palette
 from koopui.state import SIMULATION, Session
 from koopui.text import count, markdown
 
@@ -123,9 +122,11 @@ def _preview(simulator: Simulator, values: dict[str, Any]) -> bool:
         st.error(markdown(error), icon=":material/error:")
         return False
     palette = Palette(system.group for system in systems)
-    portrait = orbits.portrait(systems, simulator.portrait, palette, 320)
+    portrait = plot.orbits(systems, simulator.portrait, palette, 320)
     charts.show(portrait, "live-portrait", "Phase portrait of the simulated orbits")
-    charts.show(orbits.course(systems, palette, 130), "live-course", "The first channel over time")
+    charts.show(
+        plot.first_channels(systems, palette, 130), "live-course", "The first channel over time"
+    )
     family = any(isinstance(value, tuple) for value in values.values())
     which = "the ends and the middle of the range" if family else "the true orbits"
     st.caption(f"A short run of {which}. Dots mark the starts.")

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import streamlit as st
 
-from koopcore import decay_name, is_unbiased
+from koopcore import decay_name, is_unbiased, plot
 from koopcore.analysis import Inspection
+from koopcore.plot import Drawn, Extent, style
 from koopui import charts
-from koopui.figures import signals, spectra, style
-from koopui.figures.spectra import Drawn, Extent
 from koopui.text import count, markdown
 
 
@@ -41,11 +40,11 @@ def signal(inspection: Inspection, drawn: Drawn) -> None:
     trial = max(inspection.signal.trials, key=lambda trial: trial.shape[1]).T
     left, right = st.columns(2)
     with left:
-        figure = signals.traces(trial, inspection.job.channel_names, rate, drawn.colour, 340)
+        figure = plot.traces(trial, inspection.job.channel_names, rate, drawn.colour, 340)
         charts.show(figure, "signal", "The prepared signal over time")
         st.caption("The prepared signal: the longest trial, with each channel scaled to fit.")
     with right:
-        figure = signals.spectrogram(inspection.spectrogram, rate, 340)
+        figure = plot.spectrogram(inspection.spectrogram, rate, 340)
         charts.show(figure, "spectrogram", "Power by time and frequency")
         st.caption("What a frame can resolve: a longer window sharpens frequency and blurs time.")
 
@@ -54,12 +53,12 @@ def cuts(inspections: Sequence[Inspection], drawn: Sequence[Drawn]) -> None:
     left, right = st.columns(2)
     with left:
         values = [inspection.singular_values for inspection in inspections]
-        charts.show(spectra.singular_values(drawn, values), "singular", "Ranked singular values")
+        charts.show(plot.singular_values(drawn, values), "singular", "Ranked singular values")
         st.caption(
             "Filled directions are fitted. A rank where the curve levels off leaves noise out."
         )
     with right:
-        charts.show(spectra.residuals(drawn), "residuals", "Ranked residuals")
+        charts.show(plot.residuals(drawn), "residuals", "Ranked residuals")
         st.caption(
             "At 0 a mode predicts itself exactly, and at 1 not at all. Hollow ones are dropped."
         )
@@ -68,9 +67,9 @@ def cuts(inspections: Sequence[Inspection], drawn: Sequence[Drawn]) -> None:
 def pseudospectrum(inspection: Inspection, drawn: Drawn, view: Extent) -> None:
     with st.spinner("Scanning the plane"):
         points, values = inspection.pseudospectrum_grid(*view)
-    figure = spectra.pseudospectrum(drawn, points, values, view)
-    plot, words = st.columns([3, 2], vertical_alignment="center")
-    with plot:
+    figure = plot.pseudospectrum(drawn, points, values, view)
+    left, words = st.columns([3, 2], vertical_alignment="center")
+    with left:
         charts.show(figure, "pseudospectrum", "Least residual over the complex plane")
     words.caption(
         "How well each point could serve as an eigenvalue. A small dark island marks a sharp mode; "
@@ -96,10 +95,10 @@ def modes(inspection: Inspection, drawn: Drawn) -> None:
         mode = inspection.mode(index)
     left, right = st.columns([3, 2])
     with left:
-        charts.show(signals.mode_course(mode, rate, drawn.colour), "course", "The mode over time")
+        charts.show(plot.mode_course(mode, rate, drawn.colour), "course", "The mode over time")
         st.caption("When the mode is active, in the first trial.")
     with right:
-        figure = signals.mode_channels(mode, inspection.job.channel_names, drawn.colour)
+        figure = plot.mode_channels(mode, inspection.job.channel_names, drawn.colour)
         charts.show(figure, "channels", "The mode's energy by channel")
         st.caption("Where the mode's energy lies.")
     table = {

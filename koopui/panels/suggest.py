@@ -52,7 +52,7 @@ def show(current: Session) -> None:
     )
     same = all(current.values[name] == suggestion.settings[name] for name in names)
     if applied := same and method == current.method:
-        current.remember(suggestion._finding)
+        current.remember(suggestion)
     st.button(
         "These are your settings" if applied else "Apply these settings",
         icon=":material/check:",

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from koopcore import Comparison
+from koopcore import Comparison, plot
 from koopcore.analysis import extreme_pairs, nearest_neighbours
 from koopcore.evidence import groups_less_copies
+from koopcore.plot import Palette
 from koopui import charts, results
-from koopui.figures import comparison as figures
-from koopui.figures.style import Palette
 from koopui.text import markdown
-
-HEIGHT = 410
 
 
 def verdict(result: Comparison) -> str:
@@ -37,21 +34,17 @@ def verdict(result: Comparison) -> str:
     return f"Most alike are {near}; least alike are {far}."
 
 
-def by_group(result: Comparison, palette: Palette) -> list[int]:
-    return [index for members in palette.members(result.groups).values() for index in members]
-
-
 def heatmap(
     result: Comparison,
-    order: Sequence[int],
     palette: Palette,
+    order: Sequence[int] | None = None,
     marked: tuple[int, int] | None = None,
 ) -> None:
-    figure = figures.heatmap(result, order, palette, HEIGHT, marked)
+    figure = plot.heatmap(result, order=order, marked=marked, palette=palette)
     charts.show(
         figure, "heatmap", "Heatmap of the distance between each pair of systems", grow=True
     )
-    size = figures.cell_size(len(order))
+    size = plot.cell_size(len(result.names))
     cell = "one pair of systems" if size == 1 else f"the mean over {size} × {size} pairs"
     hint = " Click one." if marked else ""
     st.caption(f"Each cell is {cell}; the darker, the more alike.{hint}")
@@ -59,7 +52,7 @@ def heatmap(
 
 def scatter_map(result: Comparison, palette: Palette, dimensions: int = 2) -> None:
     layout = results.layout(result.distances, dimensions)
-    figure = figures.scatter_map(result, layout, palette, HEIGHT)
+    figure = plot.mds(result, layout=layout, palette=palette)
     charts.show(
         figure, f"map-{dimensions}", "Map in which similar systems lie close together", grow=True
     )

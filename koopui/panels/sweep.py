@@ -7,18 +7,22 @@ from typing import Any
 import streamlit as st
 
 from koopcore import METHODS, SETTINGS
+from koopcore.export import cells_csv
+from koopcore.plot import SweepChart
 from koopcore.tuning import (
     CLOSE,
     OBJECTIVES,
     Sweep,
     Sweeper,
-    _axes as axes,
-    cells_csv,
+    default_names,
     default_objective,
+    parse,
     split,
+    sweepable,
+    usual_values,
+    word,
 )
 from koopui import charts, results, widgets
-from koopui.figures.sweeps import Chart
 from koopui.panels import history, work
 from koopui.panels.evidence import independence
 from koopui.state import Session
@@ -81,7 +85,7 @@ def sweep(current: Session) -> None:
     }
     with left:
         with results.explained(current):
-            over = {name: axes.parse(name, text) for name, text in texts.items()}
+            over = {name: parse(name, text) for name, text in texts.items()}
             task = work.keep(
                 "sweep",
                 (current.data_key, start, list(over.items()), objective, plan.search, independent),
@@ -104,7 +108,7 @@ def sweep(current: Session) -> None:
                 icon=":material/star:",
                 width="stretch",
                 on_click=current.apply,
-                args=split(result._settings_of(result.best)),
+                args=split(result.settings_of(result.best)),
             )
         if result.cells and not task.running:
             st.download_button(
@@ -149,7 +153,7 @@ def robustness(current: Session) -> None:
                 lambda: Sweeper(
                     systems, None, start, conclusion, results.cache(), independent=independent
                 ),
-                tuple(current.values[name] for name in axes.default_names(start)),
+                tuple(current.values[name] for name in default_names(start)),
             )
         result, place = _show(current, task, sentence, "Start the map")
     results.notes([*result.warnings, *results.reading_notes(current)])
@@ -160,7 +164,7 @@ def _plan(current: Session) -> _Plan:
     key = (current.dataset, current.method)
     plan: _Plan | None = st.session_state.get("tune-plan")
     if plan is None or plan.key != key:
-        names = [*axes.default_names({"method": current.method} | current.given()), _NOTHING]
+        names = [*default_names({"method": current.method} | current.given()), _NOTHING]
         plan = st.session_state["tune-plan"] = _Plan(key, names[:2])
     return plan
 
@@ -173,7 +177,7 @@ def _allowed(current: Session) -> list[str]:
 def _axes_inputs(current: Session, plan: _Plan) -> dict[str, str]:
     """The names of the swept settings, with their values as text."""
     start = {"method": current.method} | current.given()
-    names, texts = axes.sweepable(start), {}
+    names, texts = sweepable(start), {}
     for index, label in enumerate(("Sweep", "Against")):
         options = [name for name in names if name not in texts] + [_NOTHING] * index
         name = plan.names[index] if plan.names[index] in options else options[0]
@@ -190,8 +194,8 @@ def _axes_inputs(current: Session, plan: _Plan) -> dict[str, str]:
         if name not in plan.offered or not (
             plan.search or current.values[name] in plan.offered[name]
         ):
-            plan.offered[name] = axes.usual_values(name, current.dataset.systems, start)
-        texts[name] = plan.typed.get(name) or ", ".join(map(axes.word, plan.offered[name]))
+            plan.offered[name] = usual_values(name, current.dataset.systems, start)
+        texts[name] = plan.typed.get(name) or ", ".join(map(word, plan.offered[name]))
         st.text_input(
             f"Values of {name}",
             label_visibility="collapsed",
@@ -207,7 +211,7 @@ def _show(
 ) -> tuple[Sweep, Any]:
     sweeper, place = task.work, work.button(task, label)
     result, rate = sweeper.result(), _rate(current, sweeper)
-    chart = Chart(result, sweeper.points, rate)
+    chart = SweepChart(result, sweeper.points, rate)
     marked = tuple(current.values[name] for name in result.swept)
     words = result.sentence
     if result.share is None and sweeper.waiting:
@@ -222,8 +226,8 @@ def _show(
             current.apply(*split(sweeper.settings(point)))
 
     charts.on_cell_click(task.name, apply)
-    if len(result._counted) > 1 and not task.running:
-        current.remember(result._finding, any_settings=result.best is not None)
+    if len(result.counted) > 1 and not task.running:
+        current.remember(result, any_settings=result.best is not None)
         if task.started or not sweeper.waiting:
             task.record = history.save(current, result, task.record)
     return result, place
@@ -239,9 +243,9 @@ def _rate(current: Session, sweeper: Sweeper) -> float | None:
 
 def _caption(result: Sweep) -> str:
     words = ["Click a cell to apply it. Red marks your settings, and × what is impossible."]
-    if result.best and len(result._counted) > 2:
+    if result.best and len(result.counted) > 2:
         near = "2 points" if "%" in OBJECTIVES[result.objective].form else CLOSE
-        words.append(f"Within {near} of ★: {len(result._good):,} of {len(result._counted):,}.")
-    if result._search and result._held:
-        words.append(f"Scores leave out the held-out {result._held}.")
+        words.append(f"Within {near} of ★: {len(result.good):,} of {len(result.counted):,}.")
+    if result.search and result.held:
+        words.append(f"Scores leave out the held-out {result.held}.")
     return " ".join(words)

@@ -58,7 +58,7 @@ def find_axes(array: NDArray[Any], clues: Clues, corrections: Settings) -> str:
         f"The values do not show which axis of the {_sizes(array.shape)} array is which. Set "
         + ", or ".join(f"{own} for {_words(o)}" for own, o in zip(keywords, orders, strict=True))
         + ".",
-        [Choice(_counted(array.shape, order), answers[order]) for order in orders],
+        [Choice(counted(array.shape, order), answers[order]) for order in orders],
     )
 
 
@@ -86,7 +86,7 @@ def _words(axes: str) -> str:
     return " × ".join(_WORDS[letter] for letter in axes)
 
 
-def _counted(shape: tuple[int, ...], axes: str) -> str:
+def counted(shape: tuple[int, ...], axes: str) -> str:
     words = _WORDS | {"t": "steps"}
     return " of ".join(
         f"{_sizes(tuple(n for n, own in zip(shape, axes, strict=True) if own == letter))} {word}"

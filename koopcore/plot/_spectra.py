@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
-from koopcore import Spectrum, decay_name
+from koopcore import Comparison, DataError, Spectrum, decay_name
 from koopcore.analysis import Moves
+from koopcore.plot import style
+from koopcore.plot._palette import Palette
+from koopcore.plot.style import COLOURS, FAINT, GREY, SYMBOLS, Trace, axis, colourbar, figure, label
 from koopcore.typing import Complexes, Floats
-from koopui.figures import style
-from koopui.figures.style import FAINT, GREY, Trace, axis, colourbar, figure, label
 
 Extent = tuple[float, float, float]
 """Left, right and top of a view of the complex plane that is symmetric about the real axis."""
@@ -32,6 +34,18 @@ class Drawn:
         return label(self.spectrum.name, 34)
 
 
+Spectra = Spectrum | Sequence[Spectrum | Drawn] | Comparison
+
+
+def _drawn(given: Spectra) -> list[Drawn]:
+    several = given.spectra if isinstance(given, Comparison) else given
+    items = [several] if isinstance(several, Spectrum) else several
+    if not items:
+        raise DataError("There is no spectrum to draw. Choose a method that fits one.")
+    looks = zip(items, cycle(COLOURS), cycle(SYMBOLS), strict=False)
+    return [own if isinstance(own, Drawn) else Drawn(own, a, b) for own, a, b in looks]
+
+
 def extent(spectra: Sequence[Spectrum], zoom: bool) -> Extent:
     values = np.concatenate([spectrum.eigenvalues for spectrum in spectra])
     if not zoom:
@@ -42,8 +56,19 @@ def extent(spectra: Sequence[Spectrum], zoom: bool) -> Extent:
     return centre - half, centre + half, half
 
 
-def plane(drawn: Sequence[Drawn], view: Extent, height: int) -> go.Figure:
-    """Colour is the residual and size the weight. Dropped modes are hollow, background faint."""
+def eigenvalues(
+    spectra: Spectra, *, zoom: bool = False, palette: Palette | None = None, height: int = 400
+) -> go.Figure:
+    """The complex plane. Size is weight; dropped modes are hollow, and background ones faint.
+
+    Colour is the residual or, for a comparison, the group.
+    """
+    drawn = _drawn(spectra)
+    view = extent([item.spectrum for item in drawn], zoom)
+    if isinstance(spectra, Comparison):
+        modes = [(s.eigenvalues.real, s.eigenvalues.imag, s.weights) for s in spectra.spectra]
+        traces = [_unit_circle(), *_by_group(spectra, modes, palette)]
+        return figure(traces, height, showlegend=len(traces) > 2, **_plane_axes(view))
     traces = [_unit_circle()]
     for item in drawn:
         spectrum = item.spectrum
@@ -66,20 +91,56 @@ def plane(drawn: Sequence[Drawn], view: Extent, height: int) -> go.Figure:
     return figure(traces, height, coloraxis=colours, showlegend=True, **_plane_axes(view))
 
 
-def frequency_decay(drawn: Sequence[Drawn], height: int) -> go.Figure:
+def frequency_decay(
+    spectra: Spectra, *, palette: Palette | None = None, height: int = 400
+) -> go.Figure:
     """One point for each conjugate pair that is not background."""
+    drawn = _drawn(spectra)
     rated = all(item.spectrum.rate for item in drawn)  # or the axes could not be in Hz for all
-    traces = []
+    traces, modes = [], []
     for item in drawn:
-        spectrum = item.spectrum if rated else replace(item.spectrum, rate=None)
-        upper = np.flatnonzero((spectrum.eigenvalues.imag >= 0) & ~spectrum.background)
-        place = {"x": np.abs(spectrum.frequencies[upper]), "y": spectrum.decay_rates[upper]}
-        traces.append(_modes(item, upper) | place)
+        own = item.spectrum
+        if not rated:
+            own = replace(own, frequencies=own.frequencies / (own.rate or 1.0), rate=None)
+        upper = np.flatnonzero((own.eigenvalues.imag >= 0) & ~own.background)
+        modes.append((np.abs(own.frequencies[upper]), own.decay_rates[upper], own.weights[upper]))
+        traces.append(_modes(item, upper) | {"x": modes[-1][0], "y": modes[-1][1]})
     rate = drawn[0].spectrum.rate if rated else None
     xaxis = axis(style.frequency_title(rate))
     title = style.decay_title(rate, decay_name(drawn[0].spectrum.settings))
     yaxis = axis(title, zeroline=True, zerolinecolor=FAINT)
+    if isinstance(spectra, Comparison):
+        traces = _by_group(spectra, modes, palette)
+        decays = np.concatenate([own[1] for own in modes])
+        if decays.size and 0 < 4 * (typical := np.quantile(decays, 0.95)) < decays.max():
+            yaxis["range"] = [min(decays.min(), 0) - 0.1 * typical, 2 * typical]
+            yaxis["title"]["text"] += f", {np.sum(decays > 2 * typical):,} faster not shown"
     return figure(traces, height, xaxis=xaxis, yaxis=yaxis, showlegend=True)
+
+
+def _by_group(
+    result: Comparison, modes: Sequence[tuple[Floats, Floats, Floats]], palette: Palette | None
+) -> list[Trace]:
+    """Heavy modes are drawn first and groups take turns, so that no group hides the others."""
+    palette = palette or Palette(result.groups)
+    x, y, weights = map(np.concatenate, zip(*modes, strict=True))
+    order = np.lexsort((np.random.default_rng(0).random(len(x)), -weights))
+    owners = np.repeat(np.arange(len(modes)), [len(own[0]) for own in modes])[order]
+    colours = list(map(palette.colour, result.groups))
+    sizes = np.sqrt((5 + 300 * weights[order]) * (1.0 if len(modes) <= 30 else 0.5))
+    marker = {"color": [colours[i] for i in owners], "size": sizes, "line": {"width": 0}}
+    cloud: Trace = {
+        "x": x[order],
+        "y": y[order],
+        "marker": marker | {"opacity": 0.6},
+        "showlegend": False,
+    }
+    cloud["hovertext"] = [label(result.names[i], 60) for i in owners]
+    keys: list[Trace] = [
+        {"x": [None], "y": [None], "name": label(group), "marker": {"color": palette.colour(group)}}
+        for group in palette.members(result.groups)
+    ]
+    return [trace | {"mode": "markers"} for trace in (cloud, *keys * (1 < len(keys) <= 24))]
 
 
 def singular_values(drawn: Sequence[Drawn], values: Sequence[Floats]) -> go.Figure:
@@ -90,10 +151,11 @@ def singular_values(drawn: Sequence[Drawn], values: Sequence[Floats]) -> go.Figu
     return _ranked(drawn, values, fitted, axis("Direction"), yaxis)
 
 
-def residuals(drawn: Sequence[Drawn]) -> go.Figure:
-    spectra = [item.spectrum for item in drawn]
-    values = [np.sort(np.r_[s.residuals, s.dropped_residuals]) for s in spectra]
-    kept = [len(spectrum.residuals) for spectrum in spectra]
+def residuals(spectra: Spectra) -> go.Figure:
+    """Each mode's residual, the least first. Dropped modes are hollow."""
+    drawn = _drawn(spectra)
+    values = [np.sort(np.r_[d.spectrum.residuals, d.spectrum.dropped_residuals]) for d in drawn]
+    kept = [len(item.spectrum.residuals) for item in drawn]
     return _ranked(
         drawn, values, kept, axis("Mode, by residual"), axis("Residual", rangemode="tozero")
     )

@@ -1,27 +1,35 @@
 """The look that all figures share."""
 
+import html
 from collections.abc import Sequence
 from typing import Any
 
 import plotly.graph_objects as go
 
-from koopcore.analysis import (
-    COLOURS as COLOURS,
-    GREY as GREY,
-    NO_GROUP as NO_GROUP,
-    SYMBOLS as SYMBOLS,
-    Palette as Palette,
+# After Okabe and Ito, and Tol: distinct under colour blindness, and visible on light and dark.
+COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9"),
+    *("#d55e00", "#8a6fd1", "#999933", "#44aa99", "#aa4465"),
 )
-from koopui import text
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "triangle-down")
+GREY = "#8a8f98"
+NO_GROUP = "no group"
+FAINT = "rgba(138, 143, 152, 0.45)"
 
 Trace = dict[str, Any]
 
-FAINT = "rgba(138, 143, 152, 0.45)"
-_VALIDATE = False  # it takes longer than drawing; the tests turn it on
+
+def escaped(text: object) -> str:
+    """Plotly renders some HTML, and users' text must stay text."""
+    return html.escape(str(text), quote=False)
+
+
+def shorten(text: str, most: int = 26) -> str:
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
 
 
 def label(name: str | None, most: int = 26) -> str:
-    return text.plotly(text.shorten(NO_GROUP if name is None else name, most))
+    return escaped(shorten(NO_GROUP if name is None else name, most))
 
 
 def figure(traces: Sequence[Trace], height: int, **layout: Any) -> go.Figure:
@@ -43,7 +51,11 @@ def figure(traces: Sequence[Trace], height: int, **layout: Any) -> go.Figure:
         "modebar": {"orientation": "v"},  # along the top, it would cover the legend
         "hoverlabel": {"namelength": -1},
     }
-    return go.Figure(list(traces), base | layout, _validate=_VALIDATE)
+    # Validating takes longer than drawing. Later changes need it, since it also reads shorthand.
+    drawn = go.Figure(list(traces), base | layout, _validate=False)
+    for part in (drawn, drawn.layout, *drawn.data):
+        part._validate = True  # noqa: SLF001
+    return drawn
 
 
 def axis(title: str, **more: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A comparison as tables."""
+"""Results as CSV, in which users' text stays text."""
 
 import csv
 import io
@@ -6,11 +6,14 @@ import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from koopcore._comparison import Comparison
+
+if TYPE_CHECKING:
+    from koopcore.tuning import Sweep
 
 RESULT_FILES = ("distances.csv", "spectra.csv", "settings.json", "warnings.txt")
 _SPECTRA_HEADER = (
@@ -36,6 +39,11 @@ def distances_csv(comparison: Comparison) -> str:
 def spectra_csv(comparison: Comparison) -> str:
     """A row for each mode that enters the distance; no rows for a method that fits none."""
     return csv_text(_SPECTRA_HEADER, _mode_rows(comparison))
+
+
+def cells_csv(result: "Sweep") -> str:
+    cells = result.every_cell
+    return csv_text(list(cells), zip(*cells.values(), strict=True))
 
 
 def comparison_files(comparison: Comparison) -> dict[str, bytes]:

@@ -7,10 +7,11 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from koopcore.analysis import Mode, Spectrogram, keep_peaks
+from koopcore.analysis import Mode, Spectrogram
+from koopcore.plot import style
+from koopcore.plot._thin import keep_peaks
+from koopcore.plot.style import GREY, axis, colourbar, figure, label
 from koopcore.typing import Floats
-from koopui.figures import style
-from koopui.figures.style import GREY, axis, colourbar, figure, label
 
 MOST_CHANNELS = 8
 PORTRAIT_STEPS = 5000

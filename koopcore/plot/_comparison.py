@@ -6,12 +6,14 @@ from unicodedata import east_asian_width
 
 import numpy as np
 import plotly.graph_objects as go
+from numpy.typing import NDArray
 
-from koopcore import Comparison
-from koopcore.analysis import Layout, block_means, branches, leaf_order
+from koopcore import Comparison, DataError, analysis
+from koopcore.analysis import Layout, branches, leaf_order
+from koopcore.plot._palette import Palette
+from koopcore.plot._thin import block_means
+from koopcore.plot.style import FAINT, GREY, Trace, axis, colourbar, escaped, figure, label
 from koopcore.typing import Floats
-from koopui import text
-from koopui.figures.style import FAINT, GREY, Palette, Trace, axis, colourbar, figure, label
 
 _MOST_CELLS = 500  # along a side; a screen has no more pixels for it
 _MOST_NAMES = 24
@@ -25,30 +27,24 @@ def cell_size(count: int) -> int:
 
 def heatmap(
     result: Comparison,
-    order: Sequence[int],
-    palette: Palette,
-    height: int,
+    *,
+    order: Sequence[int] | None = None,
     marked: tuple[int, int] | None = None,
+    palette: Palette | None = None,
+    height: int = 410,
 ) -> go.Figure:
+    """The distances, by group unless an `order` is given. The `marked` pair is outlined."""
+    palette = palette or Palette(result.groups)
+    order = palette.order(result.groups) if order is None else order
+    if result.names != result.column_names:
+        return _against(result, order, height)
     size = cell_size(len(order))
     shown = list(order[::size])
     suffix = f" and the next {size - 1}" if size > 1 else ""
-    names = [text.plotly(result.names[i]) + suffix for i in shown]
+    names = [escaped(result.names[i]) + suffix for i in shown]
     groups = [result.groups[i] for i in shown]
     values = block_means(result.distances[np.ix_(order, order)], size).astype(np.float32)
-    # A few outliers would otherwise take most of the colour scale.
-    top = float(np.quantile(values, 0.99) if len(values) > 30 else values.max()) or 1.0
-    cells = {
-        "type": "heatmap",
-        "z": values,
-        "x": names,
-        "y": names,
-        "zmin": 0,
-        "zmax": top,
-        "colorscale": "Viridis",
-        "colorbar": colourbar("Distance", len=0.6, xpad=4),
-        "hovertemplate": "%{y}<br>%{x}<br><b>%{z:.4g}</b><extra></extra>",
-    }
+    cells = _cells(values, names, names)
     grouped = any(group is not None for group in groups)
     runs = _runs(groups) if grouped else []
     shapes = [
@@ -84,7 +80,46 @@ def heatmap(
     )
 
 
-def scatter_map(result: Comparison, layout: Layout, palette: Palette, height: int) -> go.Figure:
+def _against(result: Comparison, order: Sequence[int], height: int) -> go.Figure:
+    rows = [escaped(result.names[i]) for i in order]
+    cells = _cells(result.distances[list(order)], [*map(escaped, result.column_names)], rows)
+    side = {"type": "category", "automargin": True}
+    return figure([cells], height, xaxis=side, yaxis=side | {"autorange": "reversed"})
+
+
+def _cells(values: NDArray[np.floating], across: list[str], down: list[str]) -> Trace:
+    # A few outliers would otherwise take most of the colour scale.
+    top = float(np.quantile(values, 0.99) if len(values) > 30 else values.max()) or 1.0
+    return {
+        "type": "heatmap",
+        "z": values,
+        "x": across,
+        "y": down,
+        "zmin": 0,
+        "zmax": top,
+        "colorscale": "Viridis",
+        "colorbar": colourbar("Distance", len=0.6, xpad=4),
+        "hovertemplate": "%{y}<br>%{x}<br><b>%{z:.4g}</b><extra></extra>",
+    }
+
+
+def _among(result: Comparison) -> Floats:
+    if result.names != result.column_names or len(result.names) < 2:
+        raise DataError("This figure needs the distances among several systems. Omit `against`.")
+    return result.distances
+
+
+def mds(
+    result: Comparison,
+    dimensions: int = 2,
+    *,
+    layout: Layout | None = None,
+    palette: Palette | None = None,
+    height: int = 410,
+) -> go.Figure:
+    """A map in 2 or 3 dimensions, on which similar systems lie close together."""
+    layout = layout or analysis.mds(_among(result), dimensions)
+    palette = palette or Palette(result.groups)
     dimensions, count = layout.coordinates.shape[1], len(result.names)
     named = _with_room(layout.coordinates) if count <= 12 else set()
     traces = []
@@ -101,7 +136,7 @@ def scatter_map(result: Comparison, layout: Layout, palette: Palette, height: in
                 "name": label(group),
                 "text": [label(result.names[i], 18) if i in named else "" for i in members],
                 "textposition": "top center",
-                "hovertext": [text.plotly(result.names[i]) for i in members],
+                "hovertext": [escaped(result.names[i]) for i in members],
                 "hovertemplate": "%{hovertext}<extra></extra>",
                 "marker": marker | {"opacity": 0.85},
             }
@@ -120,13 +155,18 @@ def scatter_map(result: Comparison, layout: Layout, palette: Palette, height: in
         return figure(
             traces, height, showlegend=legend, margin={"l": 0, "b": 0}, scene=scene | view
         )
-    axes = {"xaxis": axis("MDS 1"), "yaxis": axis("MDS 2", scaleanchor="x")}
+    axes = {
+        "xaxis": axis(f"MDS 1 (stress {layout.stress:.2f})"),
+        "yaxis": axis("MDS 2", scaleanchor="x"),
+    }
     return figure(
         traces, height, showlegend=legend, margin={"t": min(16 + legend * top, 120)}, **axes
     )
 
 
-def dendrogram(result: Comparison, linkage: Floats, palette: Palette) -> go.Figure:
+def dendrogram(result: Comparison, *, palette: Palette | None = None) -> go.Figure:
+    """The average-linkage tree. Systems that join low are alike."""
+    linkage, palette = analysis.tree(_among(result)), palette or Palette(result.groups)
     order = leaf_order(linkage).tolist()
     x, y = branches(linkage)
     line = {"color": GREY, "width": 1}
@@ -141,7 +181,7 @@ def dendrogram(result: Comparison, linkage: Floats, palette: Palette) -> go.Figu
                 "y": [0] * len(places),
                 "mode": "markers",
                 "name": label(group),
-                "text": [text.plotly(result.names[order[place]]) for place in places],
+                "text": [escaped(result.names[order[place]]) for place in places],
                 "hovertemplate": "%{text}<extra></extra>",
                 "marker": {
                     "color": palette.colour(group),
@@ -156,7 +196,10 @@ def dendrogram(result: Comparison, linkage: Floats, palette: Palette) -> go.Figu
     return figure(traces, 420, xaxis=xaxis, yaxis=axis("Mean distance"), showlegend=legend)
 
 
-def within_between(distances: dict[str, tuple[Floats, Floats]], palette: Palette) -> go.Figure:
+def within_between(result: Comparison, *, palette: Palette | None = None) -> go.Figure:
+    """Each group's own distances, in colour, beside those to the other groups."""
+    distances = analysis.within_and_between(_among(result), result.groups, result.subjects)
+    palette = palette or Palette(result.groups)
     groups = sorted(distances, key=palette.rank)
     traces = []
     for place, group in enumerate(groups):
@@ -192,7 +235,7 @@ def silhouette(result: Comparison, values: Floats, palette: Palette) -> go.Figur
                     "x": np.arange(len(members)) + start,
                     "y": values[members],
                     "name": label(group),
-                    "hovertext": [text.plotly(result.names[i]) for i in members],
+                    "hovertext": [escaped(result.names[i]) for i in members],
                     "hovertemplate": "%{hovertext}<br><b>%{y:.2f}</b><extra></extra>",
                     "marker": {"color": palette.colour(group), "line": {"width": 0}},
                 }

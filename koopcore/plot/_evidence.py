@@ -19,9 +19,10 @@ from koopcore.evidence import (
     Surrogates,
     p_text,
 )
+from koopcore.plot import style
+from koopcore.plot._palette import Palette
+from koopcore.plot.style import COLOURS, FAINT, GREY, Trace, axis, figure, label
 from koopcore.typing import Floats
-from koopui.figures import style
-from koopui.figures.style import COLOURS, FAINT, GREY, Palette, Trace, axis, figure, label
 
 HEIGHT = 340
 _ACCENT, _PLAIN = "#ff4b4b", "#b07d56"  # no group has these
@@ -31,11 +32,11 @@ _SHOWN_STEPS = 400
 
 
 def shuffles(test: GroupTest) -> go.Figure:
-    values = np.append(test._null, test.effect_size)
+    values = np.append(test.null, test.effect_size)
     low, high = min(0.0, values.min()), max(values.max(), 0.01)
     edges = np.linspace(low, high * 1.02, 81)
     return figure(
-        [_histogram(test._null, edges, "Shuffled labels", GREY)],
+        [_histogram(test.null, edges, "Shuffled labels", GREY)],
         HEIGHT,
         xaxis=axis("Variation that the groups account for (R²)", range=[low, high * 1.12])
         | {"tickformat": ".1~%"},
@@ -45,7 +46,7 @@ def shuffles(test: GroupTest) -> go.Figure:
 
 
 def contrasts(test: GroupTest, palette: Palette) -> go.Figure:
-    names = sorted(map(str, test._design.names), key=palette.rank)
+    names = sorted(map(str, test.labelling.names), key=palette.rank)
     size = len(names) - 1
     effects = np.full((size, size), np.nan)
     written, hover = (np.full((size, size), "", dtype=object) for _ in range(2))
@@ -108,8 +109,8 @@ def by_group(values: dict[str, float], title: str, palette: Palette, height: int
 
 def mode_clouds(found: Differences, palette: Palette) -> go.Figure:
     traces: list[Trace] = []
-    heaviest = max(cloud[2].max(initial=0.0) for cloud in found._clouds)
-    for group, cloud in zip(map(str, found.groups), found._clouds, strict=True):
+    heaviest = max(cloud[2].max(initial=0.0) for cloud in found.clouds)
+    for group, cloud in zip(map(str, found.groups), found.clouds, strict=True):
         frequency, decay, weight = cloud[:, np.argsort(-cloud[2])[:_MOST_POINTS]]
         marker = {"color": palette.colour(group), "symbol": palette.symbol(group), "opacity": 0.45}
         traces.append(
@@ -149,7 +150,7 @@ def weight_by_frequency(found: Differences, palette: Palette) -> go.Figure:
     edges = np.union1d(edges, np.ravel(bands))
     traces = [
         _histogram(cloud[0], edges, label(group), palette.colour(group), cloud[2])
-        for group, cloud in zip(map(str, found.groups), found._clouds, strict=True)
+        for group, cloud in zip(map(str, found.groups), found.clouds, strict=True)
     ]
     return figure(
         traces,
@@ -168,7 +169,7 @@ def weight_by_frequency(found: Differences, palette: Palette) -> go.Figure:
 
 
 def ratios(floor: NoiseFloor) -> go.Figure:
-    kinds = {kind: np.log10(np.maximum(r, 0.01)) for kind, r in floor._by_kind.items()}
+    kinds = {kind: np.log10(np.maximum(r, 0.01)) for kind, r in floor.by_kind.items()}
     everything = np.concatenate([*kinds.values(), [-0.3, 0.3]])
     edges = np.linspace(everything.min() - 0.05, everything.max() + 0.05, 51)
     traces = [
@@ -310,7 +311,7 @@ def _marks(marks: Sequence[tuple[float, str, str]]) -> dict[str, Any]:
 
 def _extent(found: Differences, row: int) -> list[float]:
     """A range of frequency (row 0) or decay rate (1) with nearly all weight and every finding."""
-    both = np.concatenate(found._clouds, axis=1)
+    both = np.concatenate(found.clouds, axis=1)
     ends = np.quantile(both[row], [0.002, 0.98], weights=both[2], method="inverted_cdf")
     places = [0.0, *ends, *((mode.frequency, mode.decay_rate)[row] for mode in found.modes)]
     margin = 0.05 * (max(places) - min(places)) or 0.01

@@ -8,23 +8,25 @@ import numpy as np
 import plotly.graph_objects as go
 
 from koopcore import METHODS, System
+from koopcore.plot._palette import Palette
+from koopcore.plot._sweeps import level, wrapped
+from koopcore.plot.style import COLOURS, FAINT, GREY, SYMBOLS, Trace, axis, escaped, figure
 from koopcore.tuning import BASELINE, NOISE_LEVELS, NoiseCurve, Objective, SideBySide
 from koopcore.typing import Ints, Record
-from koopui import text
-from koopui.figures.style import COLOURS, FAINT, GREY, SYMBOLS, Palette, Trace, axis, figure
-from koopui.figures.sweeps import level, wrapped
 
 _HOVER = {"hovertemplate": "%{hovertext}<extra></extra>"}
 
 
-def cell(record: Record, systems: Sequence[System], palette: Palette, height: int) -> go.Figure:
+def ablation_cell(
+    record: Record, systems: Sequence[System], palette: Palette, height: int
+) -> go.Figure:
     """The map of the systems, beside their eigenvalues."""
 
     def points(x: Any, y: Any, owners: Ints, size: Any) -> Trace:
         groups = [systems[owner].group for owner in owners]
         marker = {"color": list(map(palette.colour, groups)), "size": size, "opacity": 0.75}
         marker |= {"symbol": list(map(palette.symbol, groups)), "line": {"width": 0}}
-        names = [text.plotly(systems[owner].name) for owner in owners]
+        names = [escaped(systems[owner].name) for owner in owners]
         return {"x": x, "y": y, "mode": "markers", "marker": marker, "hovertext": names} | _HOVER
 
     values, weights = record["eigenvalues"], record["weights"]

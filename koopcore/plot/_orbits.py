@@ -6,11 +6,12 @@ import numpy as np
 import plotly.graph_objects as go
 
 from koopcore import System
-from koopui.figures import style
-from koopui.figures.style import Palette, Trace, axis, figure, label
+from koopcore.plot import style
+from koopcore.plot._palette import Palette
+from koopcore.plot.style import Trace, axis, figure, label
 
 
-def portrait(
+def orbits(
     systems: Sequence[System], pair: tuple[int, int], palette: Palette, height: int
 ) -> go.Figure:
     """Every trial, with a dot where it starts. A lone channel is drawn against its next sample."""
@@ -34,7 +35,7 @@ def portrait(
     return figure(traces, height, showlegend=len(systems) > 1, margin=margin, **axes)
 
 
-def course(systems: Sequence[System], palette: Palette, height: int) -> go.Figure:
+def first_channels(systems: Sequence[System], palette: Palette, height: int) -> go.Figure:
     """The first channel of each system's first trial."""
     rate = systems[0].rate
     traces = [

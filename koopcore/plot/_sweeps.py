@@ -8,9 +8,17 @@ import numpy as np
 import plotly.graph_objects as go
 
 from koopcore import SETTINGS
-from koopcore.tuning import OBJECTIVES, Cell, Sweep, word
-from koopui import text
-from koopui.figures.style import COLOURS, FAINT, GREY, Trace, axis, colourbar, figure
+from koopcore.plot.style import (
+    COLOURS,
+    FAINT,
+    GREY,
+    Trace,
+    axis,
+    colourbar,
+    escaped,
+    figure,
+)
+from koopcore.tuning import OBJECTIVES, Cell, Sweep, grid_of, word
 
 Point = tuple[Any, ...]
 
@@ -21,7 +29,12 @@ _MOST_WORDED = 12
 _IN_SAMPLES = ("window", "hop", "delay_interval", "segment")
 
 
-class Chart:
+def sweep(result: Sweep, *, scale: Sequence[float] = (), height: int = 420) -> go.Figure:
+    """The score at each setting. The colours or the vertical axis also take in `scale`."""
+    return SweepChart(result, grid_of(result)).figure(height, scale=scale)
+
+
+class SweepChart:
     """`points` are all the cells, finished or not. With a `rate`, lengths also show in seconds."""
 
     def __init__(self, result: Sweep, points: Sequence[Point], rate: float | None = None) -> None:
@@ -31,7 +44,7 @@ class Chart:
         self._values = [list(dict.fromkeys(values)) for values in zip(*points, strict=True)]
 
     def place(self, point: Point) -> list[float]:
-        if not self.result._search:
+        if not self.result.search:
             return [values.index(v) for values, v in zip(self._values, point, strict=True)]
         ends = [(min(values), max(values)) for values in self._values]
         return [_FINE * (v - a) / (b - a or 1) for (a, b), v in zip(ends, point, strict=True)]
@@ -41,7 +54,7 @@ class Chart:
         click = np.array([column, row][: len(self._values)])
         gaps = {p: float(np.linalg.norm(self.place(p) - click)) for p in self._points}
         point = min(gaps, key=gaps.__getitem__)
-        near = gaps[point] <= (_FINE / 20 if self.result._search else 0)
+        near = gaps[point] <= (_FINE / 20 if self.result.search else 0)
         return (
             point if near and self._cells.get(point, Cell(point, 0.0)).score is not None else None
         )
@@ -78,7 +91,7 @@ class Chart:
             two = [[0, COLOURS[1]], [0.5, COLOURS[1]], [0.5, COLOURS[0]], [1, COLOURS[0]]]
             key = colourbar("", tickvals=[0.25, 0.75], ticktext=["fails", "holds"], len=0.3)
             layout["coloraxis"] = {"colorscale": two, "cmin": 0, "cmax": 1, "colorbar": key}
-        if self.result._search:
+        if self.result.search:
             return figure(self._scatter(marked), height, **layout)
         if marked and marked in self._points:
             x, y = self.place(marked)
@@ -90,7 +103,7 @@ class Chart:
         """Cells that count in colour, over a grey layer of the others."""
         across, up = self._values
         grid = [[(x, y) for x in across] for y in up]
-        counted = {cell.values: cell.score or 0.0 for cell in self.result._counted}
+        counted = {cell.values: cell.score or 0.0 for cell in self.result.counted}
         if self.objective.threshold is not None:
             counted = {p: float(self.objective.holds(score)) for p, score in counted.items()}
         worded = max(len(across), len(up)) <= _MOST_WORDED
@@ -118,7 +131,7 @@ class Chart:
         ]
 
     def _curve(self, marked: Point | None) -> tuple[list[Trace], list[dict[str, Any]]]:
-        counted = sorted(self.result._counted, key=lambda cell: self.place(cell.values))
+        counted = sorted(self.result.counted, key=lambda cell: self.place(cell.values))
         others = self._others()
         losing = [cell for cell in others if cell.score is not None]
         impossible = [cell for cell in others if cell.score is None]
@@ -131,7 +144,7 @@ class Chart:
             self._markers(best, color=COLOURS[1], size=16, symbol="star"),
         ]
         shapes: list[dict[str, Any]] = []
-        half = _FINE / 100 if self.result._search else 0.45
+        half = _FINE / 100 if self.result.search else 0.45
         for cell in impossible:
             [x] = self.place(cell.values)
             band = {"type": "rect", "x0": x - half, "x1": x + half, "yref": "paper", "y0": 0}
@@ -149,7 +162,7 @@ class Chart:
         return traces, shapes
 
     def _scatter(self, marked: Point | None) -> list[Trace]:
-        counted = sorted(self.result._counted, key=lambda c: self.objective.sign * (c.score or 0))
+        counted = sorted(self.result.counted, key=lambda c: self.objective.sign * (c.score or 0))
         waiting = [Cell(point, None) for point in self._points if point not in self._cells]
         best = [self.result.best] if self.result.best else []
         scores = [cell.score for cell in counted]
@@ -168,7 +181,7 @@ class Chart:
 
     def _others(self) -> list[Cell]:
         """The cells that are impossible or lose systems."""
-        counted = set(self.result._counted)
+        counted = set(self.result.counted)
         return [cell for cell in self.result.cells if cell not in counted]
 
     def _markers(self, cells: Sequence[Cell], **marker: Any) -> Trace:
@@ -202,7 +215,7 @@ class Chart:
 
     def _axis(self, index: int) -> dict[str, Any]:
         setting, values = SETTINGS[self.result.swept[index]], self._values[index]
-        if self.result._search:
+        if self.result.search:
             low, high = min(values), max(values)
             even = np.linspace(low, high, 6).tolist()
             ticks = sorted({round(v) if setting.kind is int else float(f"{v:.3g}") for v in even})
@@ -240,4 +253,4 @@ def level(name: str, value: float, upright: bool = False) -> dict[str, Any]:
 
 def wrapped(message: str) -> list[str]:
     """Lines that fit a hover label."""
-    return [text.plotly(line) for line in textwrap.wrap(message, 60, max_lines=6)]
+    return [escaped(line) for line in textwrap.wrap(message, 60, max_lines=6)]

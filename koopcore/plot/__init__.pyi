@@ -1,0 +1,48 @@
+from . import style as style
+from ._ablation import ablation_cell as ablation_cell, noise as noise, side_by_side as side_by_side
+from ._comparison import (
+    cell_size as cell_size,
+    dendrogram as dendrogram,
+    heatmap as heatmap,
+    mds as mds,
+    silhouette as silhouette,
+    within_between as within_between,
+)
+from ._evidence import (
+    by_group as by_group,
+    contrasts as contrasts,
+    interval as interval,
+    mode_clouds as mode_clouds,
+    ratios as ratios,
+    self_check as self_check,
+    shuffles as shuffles,
+    spreads as spreads,
+    surrogate_distances as surrogate_distances,
+    weight_by_frequency as weight_by_frequency,
+    with_surrogate as with_surrogate,
+)
+from ._orbits import first_channels as first_channels, orbits as orbits
+from ._palette import Palette as Palette
+from ._print import COLUMN_MM as COLUMN_MM, render as render, save as save
+from ._signals import (
+    MOST_CHANNELS as MOST_CHANNELS,
+    PORTRAIT_STEPS as PORTRAIT_STEPS,
+    mode_channels as mode_channels,
+    mode_course as mode_course,
+    portrait as portrait,
+    spectrogram as spectrogram,
+    traces as traces,
+)
+from ._spectra import (
+    Drawn as Drawn,
+    Extent as Extent,
+    eigenvalues as eigenvalues,
+    extent as extent,
+    frequency_decay as frequency_decay,
+    pseudospectrum as pseudospectrum,
+    residuals as residuals,
+    singular_values as singular_values,
+    transport as transport,
+)
+from ._sweeps import SweepChart as SweepChart, sweep as sweep
+from ._thin import block_means as block_means, keep_peaks as keep_peaks
