@@ -24,7 +24,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
 
 .venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e .
+	$(BIN)/python -m pip install -e ".[formats]"
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python

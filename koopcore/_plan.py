@@ -169,14 +169,21 @@ def _keeps_the_power(jobs: Sequence[Job], rate: float, cache: Cache) -> bool:
         if (ratio := (job.system.rate or rate) / rate) < 1 + SAME_RATE:
             continue
         share = _measure(job, ratio, partial(share_above, frequency=0.5 / ratio), cache)
-        if share is None or share <= _MUCH_POWER:
+        slow = [other.system for other in jobs if other.system.rate == rate]
+        # Such as a field potential beside an animal's position: what is fast in it is its point.
+        unlike = (
+            ratio > 2
+            and job.system.kinds
+            and set(job.system.kinds).isdisjoint(slow[0].kinds or job.system.kinds)
+        )
+        if share is None or not (share > _MUCH_POWER or unlike):
             continue
         if choice == "leave-out":
             return False
-        slow = [other.system.name for other in jobs if other.system.rate == rate]
         raise _question(
-            f"The lowest rate is {rate:g} Hz ({listed(slow)}), and resampling to it would remove "
-            f"{share:.0%} of the signal in {job.system.name}. Correct the rate if it is wrong",
+            f"The lowest rate is {rate:g} Hz ({listed([s.name for s in slow])}), and resampling "
+            f"to it would remove {share:.0%} of the signal in {job.system.name}. Correct the rate "
+            "if it is wrong",
             f"Compare all, below {rate / 2 / job.step:g} Hz only",
             "Leave out the systems that are too slow",
         )

@@ -23,8 +23,13 @@ SAME_RATE = 0.005
 FILTER_REACH = 32
 """Output samples on each side of the anti-alias filter."""
 
-AS_MENDED: dict[str, Any] = {"padding": "keep", "angles": "keep", "baselines": "keep"}
-"""Settings under which no method mends a signal's padding, angles or baselines."""
+AS_MENDED: dict[str, Any] = {
+    "padding": "keep",
+    "angles": "keep",
+    "baselines": "keep",
+    "channel_kinds": "keep",
+}
+"""Settings under which no method mends a signal's padding, angles, baselines or units."""
 
 AS_PREPARED: dict[str, Any] = AS_MENDED | {"glitches": "keep", "downsample": 1}
 """Settings under which a prepared signal is not prepared again."""
@@ -39,6 +44,11 @@ _BASELINES = Notice(
     "Its trials have baselines of their own, which were removed.",
     "baselines",
     remedy=Choice("Keep them", {"baselines": "keep"}),
+)
+_BALANCED = Notice(
+    "Its channels are of several kinds, which were brought to one size.",
+    "kinds",
+    remedy=Choice("Keep their units", {"channel_kinds": "keep"}),
 )
 
 
@@ -110,6 +120,11 @@ def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) ->
     if settings["angles"] != "keep":
         notes += unwrap(_split(values, lengths), system.channels, settings["angles"])
     notes += _centre(values, system.channels)
+    spreads, axes = np.ones(len(values)), np.empty(0)
+    if settings["channel_kinds"] == "balance" and len(set(system.kinds or ())) > 1:
+        spreads = _sizes_by_kind(values, np.array(system.kinds))
+        values /= spreads[:, None]
+        notes.append(_BALANCED)
     if settings["glitches"] == "mend":
         notes += mend_glitches(values, lengths)
     found = settings["baselines"] == "auto" and has_baselines(_split(values, lengths))
@@ -130,10 +145,10 @@ def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) ->
             "Nothing is left of the signal after preparation. "
             "Turn off detrending, filtering or subtracting the trial average."
         )
-    spreads, axes = np.ones(len(values)), np.empty(0)
     if settings["standardise"]:
-        spreads = np.array([channel.std() or 1.0 for channel in values])
-        values /= spreads[:, None]
+        sizes = np.array([channel.std() or 1.0 for channel in values])
+        values /= sizes[:, None]
+        spreads = spreads * sizes
     if settings["pca"] and settings["pca"] < len(values):
         scores = _principal_components(values, settings["pca"])
         values, axes = scores, values @ scores.T / np.maximum((scores**2).sum(axis=1), 1e-24)
@@ -187,6 +202,15 @@ def _centre(values: Floats, channels: Sequence[str]) -> list[Notice]:
     values -= values.mean(axis=1, keepdims=True)
     names = [channels[index] for index in np.flatnonzero(dead).tolist()]
     return [Notice(f"Constant channels play no part: {listed(names)}.", "constant")] * bool(names)
+
+
+def _sizes_by_kind(values: Floats, kinds: NDArray[np.str_]) -> Floats:
+    """For each channel, the root mean square of those of its kind that vary."""
+    power = np.einsum("ct,ct->c", values, values) / values.shape[1]
+    sizes = np.ones(len(values))
+    for kind in np.unique(kinds[power > 0]):
+        sizes[kinds == kind] = np.sqrt(power[(kinds == kind) & (power > 0)].mean())
+    return sizes
 
 
 def _detrend(trials: list[Floats]) -> None:

@@ -121,6 +121,11 @@ SETTINGS = table(
             "Whether each trial loses its own mean. auto: if trials lie apart by steady offsets.",
             choices=("auto", "remove", "keep"), stage="prepare",
             prose={"auto": "trials' baselines were removed", "remove": "trial means were removed"}),
+    Setting("channel_kinds", "Kinds of channel", str, "balance",
+            "balance: where channels measure different things, such as EEG and ECG, a typical "
+            "channel of each kind gets the same size, so that units decide nothing.",
+            choices=("balance", "keep"), stage="prepare",
+            prose={"balance": "different kinds of channel were brought to one size"}),
     Setting("mixed_rates", "Rates that do not match", str, "ask",
             "If the lowest rate would cut off much of a signal, or some rates are unknown. accept: "
             "compare all anyway. leave-out: only those whose rate is known and high enough.",

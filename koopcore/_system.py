@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from koopcore._errors import DataError, listed
 from koopcore._labels import label_text, label_value, one_spelling
-from koopcore._trials import as_trials
+from koopcore._trials import as_counts, as_trials
 
 UNNAMED = "system"
 _PER_CHANNEL = ("channels", "units", "kinds")
@@ -91,6 +91,17 @@ class System:
         given = locals()
         self._hold(data, name, own=True, stated=channels is not None)
         self._describe({key: given[key] for key in (*DESCRIPTION, "inputs")})
+
+    @classmethod
+    def from_spikes(cls, times_by_unit: Any, bin_width: float = 0.01, **labels: Any) -> "System":
+        """Spike counts in bins of this many seconds, from 0 or an earlier spike to the last one.
+
+        `times_by_unit` is a list of each unit's spike times in seconds, or a dictionary by name.
+        """
+        named = isinstance(times_by_unit, Mapping)
+        counts, start = as_counts(times_by_unit.values() if named else times_by_unit, bin_width)
+        own = {"channels": list(times_by_unit) if named else None, "starts": [start]}
+        return as_system(counts, stated=True).replace(rate=1 / bin_width, **own | labels)
 
     @property
     def trials(self) -> list[NDArray[Any]]:

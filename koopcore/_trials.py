@@ -1,5 +1,6 @@
 """Turns whatever was given as data into trials, end to end."""
 
+import numbers
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from koopcore._errors import DataError
 from koopcore._order import Order
+from koopcore._runtime._resources import require_memory
 
 _SHAPES = "Give (time, channels), (trials, time, channels), or a list of (time, channels)."
 
@@ -23,6 +25,26 @@ def as_trials(data: Any, own: bool, stated: bool) -> tuple[NDArray[Any], tuple[i
     samples = samples.view()
     samples.flags.writeable = False
     return samples, lengths
+
+
+def as_counts(times_by_unit: Any, width: Any) -> tuple[NDArray[Any], float]:
+    """(bins, units), and the second at which the first bin starts."""
+    if not isinstance(width, numbers.Real) or not 0 < float(width) < np.inf:
+        raise DataError(f"The bin width is {width!r}. Give a positive number of seconds.")
+    try:
+        units = [np.asarray(times, np.float64) for times in times_by_unit]
+        bins = np.floor(np.concatenate(units) / float(width) + 1e-9)
+    except (TypeError, ValueError):
+        raise DataError("Give a list of spike times, in seconds, for each unit.") from None
+    if bins.ndim > 1 or not bins.size or not np.isfinite(bins).all():
+        raise DataError("The spike times are empty, missing or nested. Give a list for each unit.")
+    first = min(bins.min(), 0.0)
+    remedy = "Check that the times are in seconds, or widen the bins."
+    require_memory(4 * (bins.max() - first + 1) * len(units), "Counting the spikes", remedy)
+    counts = np.zeros((int(bins.max() - first) + 1, len(units)), np.float32)
+    owners = np.repeat(np.arange(len(units)), list(map(len, units)))
+    np.add.at(counts, ((bins - first).astype(np.intp), owners), 1)
+    return counts, float(first * width)
 
 
 def _stack(data: Any, own: bool) -> tuple[NDArray[Any], tuple[int, ...]]:

@@ -1,6 +1,7 @@
 """The `koopscope` command."""
 
 import argparse
+import io
 import json
 import os
 import shlex
@@ -17,6 +18,9 @@ _COMMANDS = ("compare", "sweep", "study", "record")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):  # a console's code page may lack a name's letters
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         if words and words[0] in _COMMANDS:

@@ -4,9 +4,8 @@ import os
 from pathlib import Path
 
 from koopcore import ReadError, unique_names
-from koopcore.io import Source, files_in
+from koopcore.io import Source, files_in, natural_order
 from koopui.paths import ALLOW_VARIABLE
-from koopui.text import natural
 
 _MOST_LISTED = 2000
 
@@ -23,7 +22,7 @@ def choices(root: Path) -> list[str]:
     found, waiting = ["."], [root]
     while waiting and len(found) < _MOST_LISTED:
         try:
-            entries = sorted(waiting.pop(0).iterdir(), key=lambda path: natural(path.name))
+            entries = sorted(waiting.pop(0).iterdir(), key=lambda path: natural_order(path.name))
         except OSError:
             continue
         entries = [e for e in entries if not e.name.startswith(".") and _inside(e)]

@@ -56,7 +56,12 @@ class Part:
 
     @property
     def channels(self) -> list[str]:
-        return list(dict.fromkeys(c for system in self.original.systems for c in system.channels))
+        """What can be left out: each kind of channel, if there are several, and each channel."""
+        systems = self.original.systems
+        kinds = list(dict.fromkeys(kind for system in systems for kind in system.kinds or ()))
+        return list(
+            dict.fromkeys([*kinds * (len(kinds) > 1), *(c for s in systems for c in s.channels)])
+        )
 
     @property
     def held(self) -> list[System]:

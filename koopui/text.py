@@ -2,11 +2,6 @@
 
 import re
 
-from natsort import natsort_keygen, ns
-
-natural = natsort_keygen(alg=ns.IGNORECASE)
-"""A sort key under which "clip 2" comes before "clip 10"."""
-
 _JOINER = "\u2060"
 
 

@@ -11,7 +11,6 @@ from streamlit.testing.v1 import AppTest
 from koopcore import METHODS, System
 from koopcore.io import Source
 from koopcore.plot import style
-from koopui import text
 from koopui.datasets import Dataset
 from koopui.paths import APP_FOLDER
 from koopui.shell import PAGES
@@ -237,10 +236,6 @@ def test_a_spectrum_takes_the_colour_of_its_new_group():
     dataset = app.session_state["session"].dataset
     dataset.edit([(dataset.rows[0], {"group": dataset.systems[6].group})])
     assert style.COLOURS[2] in run(app).get("plotly_chart")[1].proto.spec
-
-
-def test_names_sort_as_people_expect():
-    assert sorted(["a10", "B1", "a9"], key=text.natural) == ["a9", "a10", "B1"]
 
 
 def labelled(app):

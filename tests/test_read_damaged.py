@@ -15,7 +15,7 @@ from scipy.io import savemat, wavfile
 
 from koopcore import ReadError
 from koopcore.io import Source, _apart, read
-from koopcore.io._load import expand
+from koopcore.io._sources import expand
 
 
 def write_one_of_each(path):

@@ -22,7 +22,8 @@ from scipy.io import savemat, wavfile
 import koopcore
 from koopcore import ReadError, ReadWarning, SettingsError
 from koopcore.io import Source, expand_all, find_sources, read, read_all
-from koopcore.io._load import expand, with_metadata
+from koopcore.io._metadata import with_metadata
+from koopcore.io._sources import expand
 
 pytestmark = pytest.mark.filterwarnings("error::koopcore.ReadWarning")
 CSV = ("a,b,c\n" + "".join(f"{a!r},{b!r},{c!r}\n" for a, b, c in DATA[0].tolist())).encode()

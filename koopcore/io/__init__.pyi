@@ -1,11 +1,9 @@
 from ._corrections import CORRECTIONS as CORRECTIONS
+from ._files._recognise import is_recording as is_recording
 from ._load import (
+    READERS as READERS,
     ReadWarning as ReadWarning,
     doubts as doubts,
-    expand_all as expand_all,
-    find_sources as find_sources,
-    gather_sources as gather_sources,
-    is_recording as is_recording,
     load as load,
     read as read,
     read_all as read_all,
@@ -17,7 +15,12 @@ from ._naming import (
     joined as joined,
     pieces as pieces,
 )
-from ._reading import Reading as Reading, Source as Source, Stretch as Stretch
+from ._reading import (
+    Reading as Reading,
+    Source as Source,
+    Stretch as Stretch,
+    natural_order as natural_order,
+)
 from ._shaping import (
     WAYS_TO_MEND as WAYS_TO_MEND,
     all_one as all_one,
@@ -25,5 +28,10 @@ from ._shaping import (
     channel_list as channel_list,
     reshaped as reshaped,
 )
-from ._sources import files_in as files_in
+from ._sources import (
+    expand_all as expand_all,
+    files_in as files_in,
+    find_sources as find_sources,
+    gather_sources as gather_sources,
+)
 from ._together import settled as settled

@@ -16,6 +16,12 @@ CORRECTIONS = table(
             "The axis that counts trials or systems. time_axis then applies to the other two. "
             "none: all axes but time hold channels, as the frames of a film do.",
             choices=("auto", "first", "middle", "last", "none"), stage="array"),
+    Setting("records", "Blocks beside time stamps", str, "auto",
+            "For an array with a time stamp for each block. join: the blocks follow one another, "
+            "as one channel. channels: each block is one time step.",
+            choices=("auto", "join", "channels"), stage="array"),
+    Setting("bin_width", "Bins for spikes (s)", float, 0.01,
+            "The width of the bins in which spike times are counted.", low=1e-6, stage="spikes"),
     Setting("subjects", "Subjects from names", str, "auto",
             "shared: s01 in two groups is one subject. per-group: it is two. none: names give no "
             "subjects.", choices=("auto", "shared", "per-group", "none")),
@@ -76,10 +82,11 @@ CORRECTIONS = table(
             "Makes a system of each stretch of this many seconds; samples, if the rate is unknown.",
             low=1e-12, stage="shape"),
     Setting("drop_channels", "Channels to leave out", str, "",
-            "Names or numbers, separated by commas. * stands for any text, and 3-8 for a range.",
+            "Names, kinds or numbers, separated by commas. * stands for any text, and 3-8 "
+            "for a range.",
             stage="shape"),
     Setting("split_channels", "Split channels into systems", str, "",
-            '"each", "prefix", or named sets such as "front: F*; back: O1, O2, 9-12".',
+            '"each", "kind", "prefix", or named sets such as "front: F*; back: O1, O2, 9-12".',
             stage="shape"),
 )
 # fmt: on

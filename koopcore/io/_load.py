@@ -9,12 +9,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from koopcore._errors import KoopscopeError, ReadError, listed
+from koopcore._runtime._extras import require_extra
 from koopcore._settings import check_all
 from koopcore._system import System
 from koopcore.io._apart import run_apart
+from koopcore.io._bids import with_sidecars
 from koopcore.io._corrections import CORRECTIONS
 from koopcore.io._files._recognise import (
-    is_recording,
     is_result,
     other_kind,
     refuse_if_unreadable,
@@ -23,7 +24,17 @@ from koopcore.io._files._recognise import (
 from koopcore.io._files._zips import STREAMS, decompressed
 from koopcore.io._formats._edf import read_edf
 from koopcore.io._formats._hdf5 import read_hdf5
+from koopcore.io._formats._instruments import (
+    read_abf,
+    read_atf,
+    read_c3d,
+    read_tdms,
+    read_wfdb,
+    read_xdf,
+)
 from koopcore.io._formats._matlab import read_matlab
+from koopcore.io._formats._mne import read_brainvision, read_eyelink, read_fif
+from koopcore.io._formats._nifti import read_nifti
 from koopcore.io._formats._numpy import read_npy, read_npz, read_safetensors
 from koopcore.io._formats._parquet import read_parquet
 from koopcore.io._formats._records import read_records
@@ -31,27 +42,19 @@ from koopcore.io._formats._sound import read_sound
 from koopcore.io._formats._text import read_text
 from koopcore.io._formats._ts import read_ts
 from koopcore.io._formats._workbook import read_workbook
+from koopcore.io._kinds import with_kinds
 from koopcore.io._limits import check_file_size
-from koopcore.io._metadata import KIND, rows_if_metadata, with_metadata
+from koopcore.io._metadata import KIND, rows_if_metadata
 from koopcore.io._reading import Reading, Source
+from koopcore.io._sets import with_atlas
 from koopcore.io._shaping import all_one, reshaped
-from koopcore.io._sources import expand, expand_all, find_sources, gather_sources, unzipped
+from koopcore.io._sources import (
+    files_in,
+    find_sources,
+    unzipped,
+)
 from koopcore.io._together import settled
 from koopcore.typing import Settings
-
-__all__ = [
-    "ReadWarning",
-    "doubts",
-    "expand",
-    "expand_all",
-    "find_sources",
-    "gather_sources",
-    "is_recording",
-    "load",
-    "read",
-    "read_all",
-    "with_metadata",
-]
 
 
 class ReadWarning(UserWarning):
@@ -66,6 +69,12 @@ class Reader:
     """The names or stages of those that apply, besides rate, subjects and the stage "shape"."""
     apart: bool = False
     """A damaged file can crash its library, so it runs in a process of its own."""
+    library: str | None = None
+    """That of the extra "formats" which it needs."""
+
+
+def _through(library: str, kind: str, read: Callable[..., None], *corrections: str) -> Reader:
+    return Reader(kind, read, corrections, apart=True, library=library)
 
 
 _TABLE = ("text", "time_axis")
@@ -81,15 +90,25 @@ READERS = {
     for suffixes, reader in {
         ".csv .tsv .txt": _TEXT,
         ".xlsx .xlsm .xls .xlsb .ods": Reader("workbook", read_workbook, (*_TABLE, "variable")),
-        ".parquet .pq .feather .arrow": Reader("Parquet", read_parquet, _COLUMNS),
+        ".parquet .pq .feather .arrow .arrows": Reader("Parquet", read_parquet, _COLUMNS),
         ".ts": Reader("aeon", read_ts, ("encoding", "time_unit", "stamps", "date_order")),
         ".npy": Reader("array", read_npy, _ARRAY),
         ".npz": Reader("array", read_npz, _TREE),
         ".safetensors": Reader("safetensors", read_safetensors, _TREE),
         ".mat .set": Reader("MATLAB", read_matlab, _TREE, apart=True),
-        ".h5 .hdf5 .hdf .nwb": Reader("HDF5", read_hdf5, _TREE, apart=True),
+        ".h5 .hdf5 .hdf .nwb": Reader("HDF5", read_hdf5, (*_TREE, "bin_width"), apart=True),
         ".edf .bdf": Reader("EDF", read_edf, ("variable",)),
         ".wav .flac .aif .aiff .ogg .mp3": Reader("sound", read_sound, apart=True),
+        ".vhdr": _through("mne", "BrainVision", read_brainvision),
+        ".fif": _through("mne", "FIF", read_fif),
+        ".asc": _through("mne", "EyeLink", read_eyelink),
+        ".hea": _through("wfdb", "WFDB", read_wfdb),
+        ".xdf": _through("pyxdf", "XDF", read_xdf, "variable"),
+        ".c3d": _through("ezc3d", "C3D", read_c3d, "variable"),
+        ".tdms": _through("nptdms", "TDMS", read_tdms, "variable", *_COLUMNS),
+        ".abf": _through("pyabf", "ABF", read_abf),
+        ".atf": Reader("ATF", read_atf, _TABLE),
+        ".nii": _through("nibabel", "NIfTI", read_nifti),
     }.items()
     for suffix in suffixes.split()
 }
@@ -99,6 +118,7 @@ def load(
     path: str | os.PathLike[str],
     *,
     metadata: str | os.PathLike[str] | None = None,
+    atlas: str | os.PathLike[str] | None = None,
     **corrections: Any,
 ) -> list[System]:
     """The systems in a file, or in a folder or zip, whose names give groups and subjects.
@@ -107,13 +127,14 @@ def load(
 
     Args:
         path: A file of any kind in docs/formats.md, or a folder or zip of them.
-        metadata: A table that gives each file or system its group, subject or rate.
+        metadata: A table that gives each file or system its group, subject, rate or other labels.
+        atlas: A 3-D NIfTI image whose regions, or whose mask, 4-D images are read in.
         **corrections: rate, time_axis and the others in docs/formats.md.
 
     Raises:
         ReadError: If nothing could be read, or a file has two plausible readings.
     """
-    readings = read_all(find_sources(path), corrections, metadata)
+    readings = read_all(find_sources(path), corrections, metadata, atlas)
     for message in doubts(readings):
         warnings.warn(message, ReadWarning, stacklevel=2)
     return [system for reading in readings for system in reading.systems]
@@ -123,9 +144,12 @@ def read_all(
     sources: Iterable[Source],
     corrections: Mapping[str, Any],
     metadata: str | os.PathLike[str] | None = None,
+    atlas: str | os.PathLike[str] | None = None,
 ) -> list[Reading]:
     """A report on each file, labelled and reshaped, as long as at least one gives a system."""
     tables = []
+    if atlas is not None:
+        sources = with_atlas(list(sources), files_in(atlas)[0])
     if metadata is not None:
         place = Path(metadata).expanduser().resolve()
         tables = [read_metadata(Source(place.name, place))]
@@ -207,8 +231,12 @@ def _read(source: Source, settings: Settings) -> Reading:
         return Reading(name, "other", notes=["Passed over: it holds results from Koopscope."])
     reader = _reader(source, found)
     work = partial(_attempt, reader, source, settings, name)
-    reading = run_apart(work, source.size) if reader.apart else work()
-    if reader is not READERS.get(source.suffix, reader):
+    reading = (
+        run_apart(work, sum(own.size for own in (source, *source.companions)))
+        if reader.apart
+        else work()
+    )
+    if reader is not READERS.get(source.suffix, reader) and source.suffix != ".asc":
         reading.notes.insert(0, f"Its content is {reader.kind}, whatever its extension says.")
     if reader.kind in ("text", "workbook"):
         reading.rows = rows_if_metadata(source, reading)
@@ -223,7 +251,7 @@ def _reader(source: Source, found: str | None) -> Reader:
         unzipped(source)  # says why, if it is damaged or too large
         raise ReadError("It is a zip within zips. Unpack it, and open the folder.")
     if found == ".txt":
-        return named if named.kind in ("aeon", "workbook") else _TEXT
+        return named if named.kind in ("aeon", "workbook", "WFDB", "ATF") else _TEXT
     if found == "web page" and named.kind == "workbook":
         return named
     refuse_if_unreadable(found or "")
@@ -241,7 +269,13 @@ def _attempt(reader: Reader, source: Source, settings: Settings, name: str) -> R
     try:
         if not source.size:
             raise ReadError("It is empty, as if it was cut short. Save or copy it again.")
+        if reader.library:
+            require_extra(reader.library, "formats", f"Reading {reader.kind} files")
         reader.read(source, own, reading)
+        reading.systems = [
+            with_kinds(with_sidecars(system, source, reading), reading)
+            for system in reading.systems
+        ]
     except Exception as error:  # a parser may raise anything at a damaged file
         reading.systems, reading.notes, reading.warnings = [], [], []
         reading.choices = error.choices if isinstance(error, KoopscopeError) else ()

@@ -5,12 +5,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from koopcore._errors import listed
+from koopcore._errors import ReadError, listed
 from koopcore._labels import one_spelling
 from koopcore._system import System
 from koopcore.io._formats._records import read_records
@@ -28,6 +27,7 @@ _HEADING = re.compile(
     "|".join(f"(?<![a-z]){word}" for word in " ".join([_KEYS, *_COLUMNS.values()]).split()).encode()
 )
 _NAME = re.compile(r"(.*[\W_])?(meta_?data|participants)|meta|manifest", re.IGNORECASE)
+_FURTHER = "label "  # before the name of a column that has no role
 _LARGEST = 20_000_000
 _Row = dict[str, str]
 
@@ -38,10 +38,13 @@ def _is_named_so(name: str) -> bool:
 
 def rows_if_metadata(source: Source, reading: Reading) -> list[_Row]:
     """The cells of a table that may label other files. Only `with_metadata` can tell."""
-    with suppress(Exception):  # then it is none, and its reading stands
+    try:
         rows = read_records(source) if _is_worth_a_look(source, reading) else []
         if _is_named_so(source.name) or any(_can_name(c, rows) for c in rows[0]):
             return rows
+    except Exception as error:  # then it is none, and its reading stands
+        if _is_named_so(source.name) and isinstance(error, ReadError):
+            reading.systems, reading.error = [], f"{source.name}: {error}"
     return []
 
 
@@ -102,7 +105,7 @@ def _applied(table: Reading, readings: list[Reading]) -> tuple[Reading | None, l
     report = Reading(table.name, KIND)
     columns = _label_columns(rows, key, report)
     if not matched or not columns:
-        lack = "group, subject or rate column" if matched else "column that names the recordings"
+        lack = "column of labels" if matched else "column that names the recordings"
         report.warnings.append(
             f"This metadata table was not used: it has no {lack}. Give it the columns file, group "
             "and subject."
@@ -114,8 +117,12 @@ def _applied(table: Reading, readings: list[Reading]) -> tuple[Reading | None, l
         labels = [_labels([rows[i] for i in each], key, columns, report) for each in found]
         without += [s.name for s, each in zip(reading.systems, found, strict=False) if not each]
         result.append(_labelled(reading, labels, table.name))
-    given = ", ".join(f"{role} from {column}" for role, column in columns.items())
-    report.notes.append(f"A metadata table, whose {key} names the recordings. It gives {given}.")
+    given = ", ".join(
+        f"{role} from {column}" for role, column in columns.items() if role in _COLUMNS
+    )
+    report.notes.append(
+        f"A metadata table, whose {key} names the recordings." + f" It gives {given}." * bool(given)
+    )
     if unused := [row[key] for i, row in enumerate(rows) if i not in matched and row.get(key)]:
         report.warnings.append(f"These rows match no file or system: {listed(unused, 8)}.")
     if without:
@@ -219,15 +226,18 @@ def _label_columns(rows: Sequence[_Row], key: str, report: Reading) -> dict[str,
                 f"{columns['group']} was taken as the group. If that is wrong, add a group column."
             )
     if rest:
-        report.notes.append(f"Not used: {listed(rest, 8)}.")
-    return columns
+        report.notes.append(f"Kept as further labels: {listed(rest, 8)}.")
+    return columns | {f"{_FURTHER}{column}": column for column in rest}
 
 
 def _labels(rows: list[_Row], key: str, columns: dict[str, str], report: Reading) -> dict[str, Any]:
     labels: dict[str, Any] = {}
     for role, column in columns.items():
         values = set(filter(None, one_spelling(row.get(column) for row in rows)))
-        if len(values) > 1:
+        if role.startswith(_FURTHER):
+            if len(values) == 1:
+                labels.setdefault("labels", {})[column] = _typed(values.pop())
+        elif len(values) > 1:
             report.warnings.append(
                 f"The rows for {rows[0][key]} differ in {column}, so none was used."
             )
@@ -236,6 +246,13 @@ def _labels(rows: list[_Row], key: str, columns: dict[str, str], report: Reading
         elif values and (rate := _rate(values.pop(), rows[0][key], report)):
             labels[role] = rate
     return labels
+
+
+def _typed(cell: str) -> str | float:
+    """A number, unless it is written as a code such as 007. 1,234 is left as it was typed."""
+    if not re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})(\.\d+|,(?!\d{3}$)\d+)?([eE][-+]?\d\d?)?", cell):
+        return cell
+    return int(cell) if cell.lstrip("+-").isdigit() else float(cell.replace(",", "."))
 
 
 def _rate(cell: str, whose: str, report: Reading) -> float | None:
@@ -256,7 +273,7 @@ def _rate(cell: str, whose: str, report: Reading) -> float | None:
 def _labelled(reading: Reading, labels: list[dict[str, Any]], table: str) -> Reading:
     if reading.rate_was_set:
         labels = [{role: value for role, value in own.items() if role != "rate"} for own in labels]
-    roles = [role for role in _COLUMNS if any(role in own for own in labels)]
+    roles = [role for role in (*_COLUMNS, "labels") if any(role in own for own in labels)]
     if not roles or not reading.systems:
         return reading
     pairs = list(zip(reading.systems, labels, strict=True))
@@ -267,7 +284,9 @@ def _labelled(reading: Reading, labels: list[dict[str, Any]], table: str) -> Rea
     ]
     return replace(
         reading,
-        systems=[system.replace(**own) for system, own in pairs],
+        systems=[
+            s.replace(**own | {"labels": {**s.labels, **own.get("labels", {})}}) for s, own in pairs
+        ],
         notes=[*reading.notes, f"From {table}: {', '.join(roles)}."],
         warnings=[*reading.warnings, *dict.fromkeys(warnings)],
     )

@@ -1,18 +1,21 @@
 """What every reader takes and gives: a source, the user's corrections, and a report."""
 
 import io
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
 import numpy as np
+from natsort import natsort_keygen, ns
 from numpy.typing import NDArray
 
 from koopcore._errors import Choice
 from koopcore._order import Order
 from koopcore._system import System, as_system
+
+natural_order = natsort_keygen(alg=ns.IGNORECASE)
+"""A sort key under which "layer 2" comes before "layer 10"."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,8 @@ class Source:
 
     name: str
     content: Path | bytes | Packed = field(repr=False)
-    companion: "Source | None" = field(default=None, repr=False)
-    """The file beside it that holds its samples, as a .fdt does for an EEGLAB .set."""
+    companions: tuple["Source", ...] = field(default=(), repr=False)
+    """The other files of its set, such as the samples that a header describes."""
 
     @property
     def stem(self) -> str:
@@ -58,7 +61,7 @@ class Source:
         """The same file, on disk or in memory, so that any process can open it at no cost."""
         content = self.content.unpack() if isinstance(self.content, Packed) else self.content
         content = content.absolute() if isinstance(content, Path) else content
-        return Source(self.name, content, self.companion and self.companion.unpacked())
+        return Source(self.name, content, tuple(own.unpacked() for own in self.companions))
 
 
 @dataclass(frozen=True)
@@ -110,11 +113,6 @@ def common_depth(paths: Sequence[Sequence[str]]) -> int:
     """How many folders all of these split paths start with."""
     levels = [len(set(names)) for names in zip(*(path[:-1] for path in paths), strict=False)]
     return next((depth for depth, count in enumerate(levels) if count > 1), len(levels))
-
-
-def natural_order(path: str) -> list[tuple[int, str]]:
-    """A sort key under which "layer 2" comes before "layer 10"."""
-    return [(len(p), p) if p.isdigit() else (0, p) for p in re.split(r"(\d+)", path.lower())]
 
 
 def sample_type(stored: np.dtype[Any], count: int) -> type[np.floating[Any]]:

@@ -80,11 +80,13 @@ def channel_items(text: str) -> list[str]:
     return [item for item in items if item.strip()]
 
 
-def _select(channels: Sequence[str], text: str, reading: Reading) -> list[int]:
-    """An item is a name if there is such a channel, and otherwise a position, range or pattern."""
+def _select(system: System, text: str, reading: Reading) -> list[int]:
+    """An item is a name if there is such a channel, and else a kind, position, range or pattern."""
+    channels, kinds = system.channels, [kind.casefold() for kind in system.kinds or ()]
     chosen: set[int] = set()
     for item in channel_items(text):
         found = [i for i, name in enumerate(channels) if name.strip() == item.strip()]
+        found = found or [i for i, kind in enumerate(kinds) if kind == item.strip().casefold()]
         if not found and (span := re.fullmatch(r"\s*(\d{1,9})(?:\s*-\s*(\d{1,9}))?\s*", item)):
             found = list(range(len(channels))[max(int(span[1]) - 1, 0) : int(span[2] or span[1])])
         elif not found:
@@ -99,39 +101,20 @@ def _matches(name: str, pattern: str) -> bool:
     return fnmatchcase(name.casefold(), re.sub(r"([?\[])", r"[\1]", pattern.casefold()))
 
 
-def _rebuilt(
-    system: System,
-    trials: Sequence[tuple[int, _Trial]],
-    channels: Sequence[str] | None = None,
-    **labels: Any,
-) -> System:
-    """A system of other trials, each given with the number of the trial that it comes from."""
-    own = {name: getattr(system, name) for name in ("name", "group", "subject")} | labels
-    conditions = system.conditions and [system.conditions[number] for number, _ in trials]
-    data = [trial for _, trial in trials]
-    return System(
-        data, system.rate, **own, channels=channels or system.channels, conditions=conditions
-    )
-
-
 def _with_channels(system: System, kept: Sequence[int], **labels: Any) -> System:
-    if not kept:
-        raise DataError(f"All channels of {system.name} were left out. Keep at least one.")
-    if len(kept) == len(system.channels):
-        return system.replace(**labels)
-    trials = [(number, trial[:, kept]) for number, trial in enumerate(system.trials)]
-    return _rebuilt(system, trials, [system.channels[i] for i in kept], **labels)
+    whole = len(kept) == len(system.channels)
+    return system.replace(**labels) if whole else system.pick(kept, **labels)
 
 
 def _without(system: System, text: str, reading: Reading) -> System:
-    dropped = _select(system.channels, text, reading)
+    dropped = _select(system, text, reading)
     if dropped:
         reading.notes.append(f"Left out: {listed([system.channels[i] for i in dropped], 8)}.")
     return _with_channels(system, sorted(set(range(len(system.channels))) - set(dropped)))
 
 
 def _by_channels(system: System, rule: str, reading: Reading) -> dict[str, System]:
-    sets = _channel_sets(system.channels, rule.strip(), reading)
+    sets = _channel_sets(system, rule.strip(), reading)
     if not sets:
         raise DataError(f"No channel is in any set. The channels are {listed(system.channels, 8)}.")
     _require_few(len(sets) * len(reading.systems))
@@ -151,20 +134,26 @@ def _by_channels(system: System, rule: str, reading: Reading) -> dict[str, Syste
     }
 
 
-def _channel_sets(channels: Sequence[str], rule: str, reading: Reading) -> dict[str, list[int]]:
+def _channel_sets(system: System, rule: str, reading: Reading) -> dict[str, list[int]]:
     sets: dict[str, list[int]] = {}
-    if rule in ("each", "prefix"):
-        for index, name in enumerate(channels):
-            sets.setdefault(name if rule == "each" else _prefix(name), []).append(index)
+    names = system.channels
+    titles: dict[str, Iterable[str]] = {
+        "each": names,
+        "prefix": map(_prefix, names),
+        "kind": system.kinds or ["all"] * len(names),
+    }
+    if rule in titles:
+        for index, title in enumerate(titles[rule]):
+            sets.setdefault(title, []).append(index)
         return sets
     for entry in filter(str.strip, re.split(r"[;\n]", rule)):
         title, colon, text = entry.partition(":")
         if not (colon and title.strip()):
             raise DataError(
-                f'split_channels has "{entry.strip()}". Give each, prefix, or named sets such as '
-                '"front: F*; back: O1, O2, 9-12".'
+                f'split_channels has "{entry.strip()}". Give each, kind, prefix, or named sets '
+                'such as "front: F*; back: O1, O2, 9-12".'
             )
-        if members := _select(channels, text, reading):
+        if members := _select(system, text, reading):
             sets[title.strip()] = sorted({*sets.get(title.strip(), []), *members})
     return sets
 
@@ -227,22 +216,27 @@ def _mend(system: System, how: str, reading: Reading) -> System | None:
         system = _with_channels(system, np.flatnonzero(usable).tolist())
     if how == "drop-channels":
         return system
-    trials = [
-        (number, piece)
+    found = [
+        (number, first, piece)
         for number, trial in enumerate(system.trials)
-        for piece in _mend_trial(trial, how, reading)
+        for first, piece in _mend_trial(trial, how, reading)
     ]
-    if trials and how == "fill":
-        pieces = filled([t for _, t in trials], [np.ones(len(t), bool) for _, t in trials])
-        trials = [(number, piece) for (number, _), piece in zip(trials, pieces, strict=True)]
-    return _rebuilt(system, trials) if trials else None
+    if not found:
+        return None
+    trials = [piece for _, _, piece in found]
+    if how == "fill":
+        trials = filled(trials, [np.ones(len(trial), bool) for trial in trials])
+    pieces = [(number, first, first + len(piece)) for number, first, piece in found]
+    closed_up = how == "drop-steps"  # its events would no longer be at their samples
+    return system.cut(pieces, events=() if closed_up else system.events).with_trials(trials)
 
 
-def _mend_trial(trial: _Trial, how: str, reading: Reading) -> list[_Trial]:
+def _mend_trial(trial: _Trial, how: str, reading: Reading) -> list[tuple[int, _Trial]]:
+    """Its pieces, each with the step at which it starts."""
     present = np.isfinite(trial)
     whole = np.asarray(present.all(axis=1))
     if whole.all():
-        return [trial]
+        return [(0, trial)]
     if how == "fill":
         reading.notes.append(
             f"Up to {LONGEST_FILL} in a row were predicted from the samples around them. A new "
@@ -262,7 +256,7 @@ def _mend_trial(trial: _Trial, how: str, reading: Reading) -> list[_Trial]:
                 "Steps with missing values were left out, which joins samples that were not "
                 "adjacent. Setting missing to fill or split avoids those jumps."
             )
-        return [trial[whole]] if whole.any() else []
+        return [(0, trial[whole])] if whole.any() else []
     if not present.any(axis=0).all():
         reading.warnings.append("Trials in which a channel has no value at all were left out.")
         return []
@@ -276,11 +270,11 @@ def _mend_trial(trial: _Trial, how: str, reading: Reading) -> list[_Trial]:
             "More than a tenth of a channel was interpolated, which adds slow modes. Consider "
             "setting missing to fill or drop-channels."
         )
-    return [joined]
+    return [(0, joined)]
 
 
-def _stretches(trial: _Trial, kept: NDArray[np.bool_]) -> list[_Trial]:
-    return [trial[start:stop] for start, stop in zip(*runs(kept), strict=True) if stop > start + 1]
+def _stretches(trial: _Trial, kept: NDArray[np.bool_]) -> list[tuple[int, _Trial]]:
+    return [(int(a), trial[a:b]) for a, b in zip(*runs(kept), strict=True) if b > a + 1]
 
 
 def _cut(
@@ -307,14 +301,14 @@ def _cut(
         _require_few(len(result) + count)
         trials = itertools.pairwise(itertools.accumulate(system.lengths, initial=0))
         starts = (
-            (number, start)
+            (number, start - first, start)
             for number, (first, end) in enumerate(trials)
             for start in range(first, end - steps + 1, steps)
         )
-        for index, (number, start) in enumerate(starts, 1):
+        for index, (number, step, start) in enumerate(starts, 1):
             name = f"{system.name} part {index:0{len(str(count))}}"
-            piece = [(number, system.samples[start : start + steps])]
-            result.append(_rebuilt(system, piece, name=name, subject=system.subject or system.name))
+            subject = system.subject or system.name
+            result.append(system.cut([(number, step, step + steps)], name=name, subject=subject))
             stretches.append(replace(whole, start=start, stop=start + steps))
         rest = sum(system.lengths) - count * steps
         reading.notes.append(

@@ -13,6 +13,7 @@ from koopcore.io._files._recognise import is_recording, other_kind, true_suffix
 from koopcore.io._files._zips import members
 from koopcore.io._limits import check_entries, check_unpacked
 from koopcore.io._reading import Source, common_depth, natural_order
+from koopcore.io._sets import joined, partner_names
 
 
 def find_sources(path: str | os.PathLike[str]) -> list[Source]:
@@ -33,20 +34,12 @@ def gather_sources(paths: Sequence[str]) -> list[Source]:
 
 
 def expand_all(sources: Iterable[Source]) -> list[Source]:
-    """Files that were chosen together, with each zip expanded and each .fdt joined to its .set."""
+    """Files that were chosen together, with each zip expanded and each set of files joined."""
     sources = list(sources)
     several = sum(source.suffix == ".zip" for source in sources) > 1
     sources = [member for source in sources for member in expand(source, several)]
-    samples = {s.name.lower().removesuffix(".fdt"): s for s in sources if s.suffix == ".fdt"}
-    sources = [
-        replace(s, companion=samples.get(s.name.lower().removesuffix(".set"), s.companion))
-        if s.suffix == ".set"
-        else s
-        for s in sources
-    ]
-    joined = {source.companion.name for source in sources if source.companion}
-    left_out = joined | _study_results(sources)
-    return [source for source in sources if source.name not in left_out]
+    left_out = _study_results(sources)
+    return joined([source for source in sources if source.name not in left_out])
 
 
 def _study_results(sources: Sequence[Source]) -> set[str]:
@@ -124,8 +117,13 @@ def files_in(path: str | os.PathLike[str]) -> list[Source]:
     if not (os.path.isfile(root) or os.path.isdir(root)):
         raise ReadError(f"{root}: There is no such file or folder. Check the path.")
     if not root.is_dir():
-        beside = [root.with_suffix(".fdt")] if root.suffix.lower() == ".set" else []
-        return [_source(file, root.parent) for file in (root, *beside) if file.is_file()]
+        wanted = {name.lower() for name in partner_names(_source(root, root.parent))}
+        beside = (
+            [own for own in root.parent.iterdir() if own.name.lower() in wanted] if wanted else []
+        )
+        return [
+            _source(file, root.parent) for file in dict.fromkeys([root, *beside]) if file.is_file()
+        ]
     # What cannot be followed or opened is kept, so that it is reported. A pipe or device is not.
     files: list[Path] = []
     for folder, folders, names in os.walk(root, onerror=lambda e: files.append(Path(e.filename))):

@@ -35,14 +35,14 @@ def plausible_units(start: float, step: float, where: str, reading: Reading) -> 
         if 6e8 < start * SECONDS[name] < 4e9:  # a Unix time between 1989 and 2096
             uptime = name == "s" and step >= 100 and abs(step / 60 - round(step / 60)) > 0.02
             return ("us", "ms", "s") if uptime else (name,)
-    if step == 1:
+    if step == 1 and start > -100:
         reading.notes.append(f"The values in {where} count samples, so they give no rate.")
         return ()
     dated = 25_569 < start < 73_050 or 719_529 < start < 767_010  # spreadsheets; MATLAB
     if dated and (step < 1e-6 or np.isclose(step * 86400, _LOGGED, rtol=2e-3).any()):
         name = "days"
     elif np.isclose(1000 / step, _SAMPLED, rtol=1e-4).any() or (
-        1 < step <= 10 and start <= -100  # an epoch around an event
+        1 <= step <= 10 and start <= -100  # an epoch around an event
     ):
         name = "milliseconds"
     elif 1700 < start < 2100 and np.isclose(1 / step, (4, 12, 52, 365), rtol=5e-3).any():

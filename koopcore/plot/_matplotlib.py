@@ -211,7 +211,7 @@ def _ticks(axis: Any, given: Part, axes: Any = None) -> None:
         small = len(words) > 12
         room = 2.5 * axis.figure.get_figwidth() * (7 if small else 5)  # letters
         widest = max((len(line) for word in words for line in word.split("\n")), default=0)
-        crowded = axis.axis_name == "x" and len(words) * widest > room
+        crowded = axis.axis_name == "x" and widest > 3 and len(words) * widest > room
         slant = {"rotation": 90 if small else 40, "ha": "right", "rotation_mode": "anchor"}
         axis.set_ticks(
             places, words, **{"fontsize": 5} if small else {}, **slant if crowded else {}
@@ -225,7 +225,8 @@ def _decorate(axes: Any, layout: Part) -> None:
         _axis(axes, name, layout["scene"].get(f"{name}axis", {}), False)
     for shape in layout.get("shapes", ()):
         frame, (x0, x1, y0, y1) = _frame(axes, shape), (shape[n] for n in ("x0", "x1", "y0", "y1"))
-        look: dict[str, Any] = _line(shape.get("line", {})) | {
+        look: dict[str, Any] = _line(shape.get("line", {}))
+        look |= {
             "transform": frame,
             "clip_on": shape["type"] == "line",
         }

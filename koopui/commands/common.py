@@ -37,6 +37,7 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
         help=f"one of {', '.join(METHODS)}; by default the first",
     )
     add("--metadata", metavar="FILE", help="a table that gives each file's group and subject")
+    add("--atlas", metavar="FILE", help="a NIfTI atlas or mask, in which 4-D images are read")
     add_flags(parser, "settings (defaults depend on the method)", SETTINGS.values())
     add_flags(parser, "corrections to how files are read", CORRECTIONS.values())
 
@@ -79,13 +80,13 @@ def load_inputs(
     require_writable(arguments.out, results)
     corrections = given(arguments, CORRECTIONS)
     if names_project(arguments):
-        if len(arguments.paths) > 1 or corrections or arguments.metadata:
+        if len(arguments.paths) > 1 or corrections or arguments.metadata or arguments.atlas:
             raise ReadError("A project is complete as it is. Give it alone, without corrections.")
         project = open_project(arguments.paths[0])
         systems, warnings, stored = list(project.systems), list(project.warnings), project.settings
     else:
         sources = gather_sources(arguments.paths)
-        readings = read_all(sources, corrections, arguments.metadata)
+        readings = read_all(sources, corrections, arguments.metadata, arguments.atlas)
         gapped = [reading for reading in readings if reading.holes]
         if gapped and getattr(arguments, "on_error", "skip") != "skip":
             raise ReadError(f"{gapped[0].name}: {gapped[0].holes}", WAYS_TO_MEND)

@@ -6,7 +6,7 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from koopcore import SETTINGS, SettingsError, default_cache, gather
+from koopcore import SETTINGS, Notice, SettingsError, default_cache, gather
 from koopcore.export import cells_csv
 from koopcore.tuning import (
     OBJECTIVES,
@@ -91,7 +91,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.estimate:
         return
     result = sweeper.finish(common.ProgressLine())
-    result = replace(result, warnings=(*doubts, *result.warnings))
+    result = replace(result, warnings=(*map(Notice, doubts), *result.warnings))
     for warning in result.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     common.save(arguments.out, _files(result))

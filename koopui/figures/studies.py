@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
+from koopcore.io import natural_order
 from koopcore.plot import block_means, cell_size
 from koopcore.plot.style import (
     COLOURS,
@@ -24,7 +25,6 @@ from koopcore.plot.style import (
     shorten,
 )
 from koopstudies import Bars, Chart, Figure, Heatmap, Plot, Series
-from koopui.text import natural
 
 _HEIGHTS = {1: 400, 2: 360, 3: 290}  # by the number of columns; any more get _LOW
 _LOW = 220
@@ -71,7 +71,7 @@ class _Palette:
 
     def __init__(self, figure: Figure, among: Sequence[Figure]) -> None:
         uses = Counter(name for other in among for name in _names(other))
-        names = sorted(_names(figure), key=lambda name: (-uses[name], natural(name), name))
+        names = sorted(_names(figure), key=lambda name: (-uses[name], natural_order(name), name))
         self._places = {name: place for place, name in enumerate(names)}
 
     def rank(self, name: str) -> int:

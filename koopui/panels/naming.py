@@ -6,11 +6,11 @@ from collections.abc import Mapping
 import streamlit as st
 
 from koopcore import listed
-from koopcore.io import Piece, Values, guess, joined, pieces
+from koopcore.io import Piece, Values, guess, joined, natural_order, pieces
 from koopcore.plot.style import shorten
 from koopui.datasets import Dataset
 from koopui.state import Session
-from koopui.text import count, markdown, natural
+from koopui.text import count, markdown
 
 _HELP = {
     "group": "Choose several pieces to cross them, such as a drug and a dose.",
@@ -98,7 +98,7 @@ def _completes(piece: Piece, labels: Values) -> bool:
 
 
 def _examples(found: list[Piece], index: int) -> str:
-    values = sorted(found[index].distinct, key=natural)
+    values = sorted(found[index].distinct, key=natural_order)
     more = f", … ({len(values):,})" if len(values) > 3 else ""
     words = ", ".join(shorten(value, 16) for value in values[: 2 if more else 3]) + more
     twins = [i for i in range(index) if set(found[i].distinct) == set(values)]
@@ -109,7 +109,7 @@ def _described(labels: Mapping[str, Values]) -> str:
     """In Markdown."""
     words = []
     for role, values in labels.items():
-        names = sorted({value for value in values if value}, key=natural)
+        names = sorted({value for value in values if value}, key=natural_order)
         some = listed(names, 4) if role == "group" else " to ".join(names[:: len(names) - 1 or 1])
         blank = f"; {values.count(None):,} without" if None in values else ""
         words.append(f"**{count(len(names), role)}** ({markdown(some)}{blank})")

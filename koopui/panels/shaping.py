@@ -31,7 +31,7 @@ def show(dataset: Dataset) -> None:
             dict.fromkeys([*part.channels, *dropped]),
             dropped,
             key=f"{form}-dropped",
-            help="Pick them, or type a pattern such as EOG* or a range such as 9-12.",
+            help="Pick channels or kinds, or type a pattern such as EOG* or a range such as 9-12.",
             accept_new_options=True,
         )
         with st.container(horizontal=True, vertical_alignment="center"):

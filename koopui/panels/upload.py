@@ -5,14 +5,15 @@ from pathlib import Path, PurePosixPath
 import streamlit as st
 
 from koopcore import KoopscopeError
-from koopcore.io import Source, find_sources, is_recording
+from koopcore.io import READERS, Source, find_sources, is_recording, natural_order
 from koopui import folders, projects
 from koopui.paths import SAMPLES
 from koopui.state import Session
-from koopui.text import markdown, natural
+from koopui.text import markdown
 
 _KINDS = (
-    "Text tables, Excel, Parquet, NumPy, safetensors, MATLAB, HDF5, NWB, EDF, WAV, .ts, zips of "
+    f"Files of these kinds: {', '.join(dict.fromkeys(own.kind for own in READERS.values()))}. Drop "
+    "the files of a set, or an image and its atlas, together. Also zips of "
     "those, a table of groups and subjects, or a saved project. They go no further than the "
     "computer that runs Koopscope."
 )
@@ -34,7 +35,7 @@ def uploader(current: Session, label: str, folder: bool = False) -> None:
 
     def take() -> None:
         sources = [Source(file.name, file.getvalue()) for file in st.session_state[key] or []]
-        sources.sort(key=lambda source: natural(source.name))
+        sources.sort(key=lambda source: natural_order(source.name))
         if sources:
             projects.take(current, _below_top_folder(sources) if folder else sources)
             current.uploads += 1

@@ -12,6 +12,7 @@ from koopcore._errors import ReadError, listed
 from koopcore._runtime._resources import require_memory
 from koopcore._system import System
 from koopcore.io._arrays._axes import Clues, find_axes, in_words, upright
+from koopcore.io._arrays._blocks import from_blocks
 from koopcore.io._arrays._choose import HIDDEN_STATE, SHAPES, choose, families
 from koopcore.io._arrays._rates import timed, without_padding
 from koopcore.io._arrays._signals import LABELS, Signal, joined, signal_at
@@ -50,7 +51,7 @@ def _check_size(arrays: list[Array], source: Source) -> None:
         check_array(array.shape, 0)
         stored += array.size * array.dtype.itemsize // len(array.dtype.names or "1")
         held += array.size * np.dtype(sample_type(array.dtype, array.size)).itemsize
-    check_unpacked(stored, source.size + (source.companion.size if source.companion else 0))
+    check_unpacked(stored, source.size + sum(own.size for own in source.companions))
     require_memory(stored + held, "Reading it", "Split it, or set variable to a part of it.")
 
 
@@ -67,6 +68,9 @@ def _systems(
         return _from_records(array.read(), name, corrections, reading)
     if any(not part.shape for part in array.parts):
         raise ReadError(f"It holds values of shape {array.shape}. {SHAPES}")
+    if system := from_blocks(tree, signal, name, corrections, reading):
+        del signal.found["time"]  # it has been used
+        return [system]
     clues = _clues(tree, signal)
     separate = "n" in clues.lengths or plain_name(signal.path) == "x"
     if corrections["first_axis"] != "auto":

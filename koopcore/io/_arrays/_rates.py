@@ -30,7 +30,7 @@ def timed(
 ) -> list[System]:
     """The systems with their rate. A stated one holds unless the time stamps contradict it."""
     rates = _stated_rates(tree, found, len(systems), corrections, reading)
-    stamps, unit = _stamps(tree, found["time"]) if "time" in found else ([], None)
+    stamps, unit = stamps_of(tree, found["time"]) if "time" in found else ([], None)
     result = []
     for number, (system, rate) in enumerate(zip(systems, rates, strict=True)):
         system = marked(system.replace(rate=rate) if rate else system, corrections, reading)
@@ -59,7 +59,7 @@ def stamped(
     if len(trials) == len(found.trials) and all(map(np.may_share_memory, trials, found.trials)):
         return system
     conditions = system.conditions and [system.conditions[number] for number in found.origins]
-    return _rebuilt(system, found.trials, system.channels).replace(conditions=conditions)
+    return system.with_trials(found.trials, conditions=conditions)
 
 
 def marked(system: System, corrections: Settings, reading: Reading) -> System:
@@ -67,7 +67,7 @@ def marked(system: System, corrections: Settings, reading: Reading) -> System:
     samples = with_missing(system.samples, system.channels, corrections["missing_value"], reading)
     if samples is system.samples:
         return system
-    return _rebuilt(system, np.split(samples, np.cumsum(system.lengths)[:-1]), system.channels)
+    return system.with_trials(np.split(samples, np.cumsum(system.lengths)[:-1]))
 
 
 def without_padding(
@@ -139,7 +139,7 @@ def _number(item: Any) -> float:
     return float(match[1]) * (1000 if match[2] else 1) if match else math.nan
 
 
-def _stamps(tree: Tree, path: str) -> tuple[list[Floats], float | None]:
+def stamps_of(tree: Tree, path: str) -> tuple[list[Floats], float | None]:
     parts = [part.read().ravel() for part in tree.arrays[path].parts]
     if parts[0].dtype.kind == "M":
         return [(part - part[0]) / np.timedelta64(1, "s") for part in parts], 1.0
@@ -178,13 +178,6 @@ def _without_time_column(system: System, corrections: Settings, reading: Reading
         return system
     name = names[found[0]]
     times = [trial[:, found[0]].astype(np.float64) for trial in system.trials]
-    trials = [np.delete(trial, found[0], axis=1) for trial in system.trials]
-    system = _rebuilt(system, trials, [*names[: found[0]], *names[found[0] + 1 :]])
+    system = system.pick([index for index in range(len(names)) if index != found[0]])
     unit = SECONDS.get((match[2] or "").lower()) if (match := _TIME_NAME.fullmatch(name)) else None
     return stamped(system, times, unit, f"column {name}", corrections, reading)
-
-
-def _rebuilt(system: System, trials: Sequence[NDArray[Any]], channels: Sequence[str]) -> System:
-    conditions = system.conditions if len(trials) == len(system.trials) else None
-    labels = (system.rate, system.name, system.group, system.subject)
-    return System(list(trials), *labels, channels=channels, conditions=conditions)

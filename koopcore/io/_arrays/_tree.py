@@ -23,8 +23,10 @@ _ROLES = {
     "step": "dt samplinginterval sampleinterval samplingperiod timestep interval dtms "
     "tinterval binsize binwidth binsizems binwidthms repetitiontime tr isi",
     "time": "t time times timestamp timestamps ts tvec timevec timevector timems timesec "
-    "tms tsec tt tspan teval tout tvals taxis timeaxis timepoints frametimes",
-    "group": "group groups y label labels class classes condition conditions",
+    "tms tsec tt tspan teval tout tvals taxis timeaxis timepoints frametimes timeus "
+    "timestampss timestampsms timestampsus timestampms timestampus",
+    "group": "group groups y label labels class classes condition conditions direction "
+    "orientation trialtype",
     "subject": "subject subjects subjectid subjectids participant participants",
     "name": "name names",
     "channels": "channels channelnames chnames channames channellabels chanlabels chlabels "

@@ -18,7 +18,15 @@ _SIGNATURES = {
     ".wav": rb"(RIF[FX]|RF64)....WAVE|riff.{20}wave|fLaC[\x00\x80]|OggS\x00|FORM....AIF[FC]",
     ".edf": rb"(0 {7}|\xffBIOSEMI).{160}[ \d]\d\D[ \d]\d\D[^\n]{18}",
     ".safetensors": rb'....\x00{4}\{\s*"',
-    ".parquet": rb"PAR1[\x00-\x1f]",
+    ".parquet": rb"PAR1[\x00-\x1f]|ARROW1\x00|FEA1\x00",
+    ".vhdr": rb"(\xef\xbb\xbf)?Brain ?Vision [^\n]*Header File",
+    ".fif": rb"\x00\x00\x00\x64\x00\x00\x00\x1f",
+    ".asc": rb"\*\* (CONVERTED FROM|DATE:[^\n]*\n\*\* TYPE: EDF_FILE)",
+    ".xdf": rb"XDF:[\x01\x04\x08]",
+    ".tdms": rb"TDSm....[\x00\x68\x69]",
+    ".abf": rb"ABF[ 2][\x00-\xff]{0,4}[\x00\x3f]",
+    ".atf": rb"(\xef\xbb\xbf)?ATF[\t ,;]+\d",
+    ".nii": rb".{344}n\+1\x00|.{4}n\+2\x00",
     ".xls": rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     ".zip": rb"PK(\x03\x04|\x05\x06)",
     ".gz": rb"\x1f\x8b\x08",
@@ -27,9 +35,27 @@ _SIGNATURES = {
     ".pkl": rb"\x80[\x02\x03][c}\](\x8aX]|\x80[\x04\x05]\x95",
     ".pdf": rb"%PDF-\d|\x89PNG\r|\xff\xd8\xff|GIF8[79]a",
     "web page": rb"(?i:\s*<(!doctype html|html))",
+    "markers": rb"Brain ?Vision [^\n]*Marker File",
     "pointer": rb"version https://git-lfs|(\.\./)*\.git/annex/objects/|/annex/objects/",
     "Octave text": rb"# Created by Octave[^\n]*\n# name:",
 }
+_UNREAD = {
+    "EyeLink's binary file (edf2asc makes an .asc of it)": rb"SR_RESEARCH",
+    "a DICOM image (dcm2niix makes NIfTI of it)": rb".{128}DICM",
+    "a Neuralynx recording": rb"#{8} Neuralynx",
+    "a Blackrock recording": rb"NEURAL(CD|SG|EV)|BRSMPGRP|BREVENTS",
+    "a Plexon recording": rb"PLEX[\x64-\x6f]\x00",
+    "an Intan recording": rb"\x02\x27\x91\xc6|\xac\x27\x91\xd6",
+    "a Spike2 recording": rb"..\(C\) CED|S64pl",
+    "a GDF recording": rb"GDF \d\.\d\d",
+    "a Neuroscan recording": rb"Version 3\.0\x00",
+    "a NetCDF 3 file": rb"CDF[\x01\x02\x05]",
+    "an SQLite database": rb"SQLite format 3\x00",
+    "an R data file": rb"RD[XA]\d\n|X\n\x00\x00\x00[\x02\x03]",
+    "a TIFF image": rb"II\*\x00|MM\x00\*",
+    "a program": rb"\x7fELF|MZ\x90\x00",
+}
+_SIGNATURES |= _UNREAD
 _PICKLE = (
     "It holds pickled Python objects, which are never loaded because they can run code. Save the "
     "arrays with numpy.savez, or the tensors with safetensors.torch.save_file."
@@ -40,8 +66,10 @@ _REFUSALS = {
         (".tar", ".tgz", ".7z", ".rar"),
         "Of archives, only zips are read. Unpack it, and open the folder.",
     ),
+    **{what: f"It seems to be {what}. Export the signals as EDF, NWB or CSV." for what in _UNREAD},
     ".koopscope": "It is a project. Open it with koopcore.open_project, or on the dashboard.",
     "web page": "It is a web page. Download the file itself, or save the table as CSV.",
+    "markers": "It holds BrainVision markers. Give it together with its .vhdr and .eeg.",
     "pointer": "It only points to a file in Git LFS or git-annex. Fetch the file itself.",
     "Octave text": "It is in Octave's text format. Save it with save('-v7', ...).",
 }
@@ -51,16 +79,30 @@ _OTHERS = {
     "code": "py pyc ipynb m mlx r rmd jl c cpp h js css sh bat ps1 exe dll so",
     "a description or settings": "json yaml yml toml xml ini cfg lock lnk url md5 sha256",
     "part of an EEGLAB dataset, and is read only together with its .set": "fdt",
+    "part of a BrainVision recording, and is read only together with its .vhdr": "vmrk eeg",
+    "part of a WFDB record, and is read only together with its .hea": "atr qrs xws",
+    "an index, or a list of channels": "tdms_index bvef bvct elp sfp locs ced bval bvec meta",
 }
 _OTHER = {f".{suffix}": what for what, suffixes in _OTHERS.items() for suffix in suffixes.split()}
-_BIDS_SIDECAR = re.compile(r"sub-.*_(channels|electrodes|events|optodes|scans|sessions)\.tsv")
+_BIDS_SIDECAR = re.compile(
+    r"(sub|task)-.*_(channels|electrodes|events|optodes|scans|sessions|physio|stim)\.tsv(\.gz)?"
+)
 _RESULT_HEADER = re.compile(
     r"system,group,subject,(mode,real,imag|x,y,x_3d),.*|.*,lost,best,problem(,.*)?"
 )
 _RESULT_ARRAYS = {"distances.npy", "eigenvalues.npy", "coordinates_3d.npy"}
 _DOCUMENTS = ("readme", "license", "licence", "citation", "changes", "changelog", "requirements")
 _HIDDEN = ("__macosx", "__pycache__", "$recycle.bin", "system volume information")
-_CLUTTER = ("warnings.txt", "thumbs.db", "desktop.ini", "makefile", "icon\r")
+_CLUTTER = (
+    "records",
+    "annotators",
+    "sha256sums.txt",
+    "warnings.txt",
+    "thumbs.db",
+    "desktop.ini",
+    "makefile",
+    "icon\r",
+)
 
 
 def is_recording(name: str) -> bool:

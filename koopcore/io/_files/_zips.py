@@ -93,7 +93,7 @@ def decompressed(source: Source, suffix: str) -> Source:
     except DAMAGE as error:
         raise ReadError(f"It is damaged or cut short ({error}). Save or copy it again.") from None
     name = source.name[: -len(suffix)] if source.suffix == suffix else source.name
-    return Source(name, content.getvalue())
+    return Source(name, content.getvalue(), source.companions)
 
 
 def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:

@@ -113,6 +113,8 @@ def _walk(file: Any, size: int) -> Tree:
         tree.links[path] = target
         if target in tree.arrays:
             tree.add(path, replace(tree.arrays[target], aside=True))
+            for own in [own for own in tree.arrays if own.startswith(f"{target}/")]:  # attributes
+                tree.add(path + own.removeprefix(target), tree.arrays[own])
     return tree
 
 

@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from koopcore._errors import ReadError
 from koopcore._runtime._resources import require_memory
+from koopcore._system import System
 from koopcore.io._apart import allocating_at_most
 from koopcore.io._arrays._assemble import read_tree
 from koopcore.io._arrays._tree import Array, Tree
 from koopcore.io._formats._hdf5 import OUTSIDE, is_outside, lazy, opened
+from koopcore.io._formats._recorded import split_at
 from koopcore.io._limits import check_array, check_entries, check_unpacked
 from koopcore.io._reading import Reading, Source
 from koopcore.typing import Settings
@@ -58,6 +60,9 @@ def _read(variables: _Value, source: Source, corrections: Settings, reading: Rea
         elif basename(path) == "nbchan":
             _eeglab(tree, dirname(path), source)
     read_tree(tree, source, corrections, reading)
+    datasets = [dirname(path) for path in tree.arrays if basename(path) == "nbchan"]
+    if len(datasets) == len(reading.systems) == 1 and corrections["variable"] == "auto":
+        reading.systems = [_with_events(reading.systems[0], tree, datasets[0], reading)]
 
 
 def _add(tree: Tree, path: str, value: _Value) -> None:
@@ -230,13 +235,14 @@ def _eeglab(tree: Tree, folder: str, source: Source) -> None:
     channels, steps, trials = (int(arrays[own(n)].items()[0]) for n in ("nbchan", "pnts", "trials"))
     signal = arrays[own("data")]
     if not signal.numeric:  # it names a path, which is never opened
-        if source.companion is None or source.companion.size != 4 * channels * steps * trials:
+        stored = next((file for file in source.companions if file.suffix == ".fdt"), None)
+        if stored is None or stored.size != 4 * channels * steps * trials:
             raise ReadError(
                 f"Its samples are in {source.stem}.fdt, which is missing or of the wrong size. "
                 "Give both files together, or save the dataset as one file."
             )
         shape = (channels, steps, trials)[: 2 + (trials > 1)]
-        signal = Array(shape, np.dtype("<f4"), partial(_from_fdt, source.companion, shape))
+        signal = Array(shape, np.dtype("<f4"), partial(_from_fdt, stored, shape))
     arrays[own("data")] = replace(
         signal, axes={1: "t", 2: "ct", 3: "ctn"}.get(len(signal.shape), "")
     )
@@ -244,6 +250,31 @@ def _eeglab(tree: Tree, folder: str, source: Source) -> None:
     if all(labels):
         arrays[own("channels")] = Array.of([label.items()[0] for label in labels if label])
     _set_aside(tree, folder, ("chanlocs", "event", "epoch", "etc", "stats", "dipfit"))
+
+
+def _with_events(system: System, tree: Tree, folder: str, reading: Reading) -> System:
+    """EEGLAB's latencies count samples from 1, through all epochs. A boundary lies between two."""
+
+    def field(path: str) -> Any:
+        array = tree.arrays.get(path)
+        return array.items()[0] if array else ""
+
+    rate, own = system.rate or 1.0, partial(join, folder)
+    entries = [
+        dirname(p) for p in tree.arrays if p.startswith(own("event/")) and basename(p) == "latency"
+    ]
+    marks = [((field(f"{e}/latency") - 1) / rate, str(field(f"{e}/type"))) for e in entries]
+    events = [(onset if onset > 0 else 0.0, label.removesuffix(".0")) for onset, label in marks]
+    count = len(system.channels)
+    system = system.replace(
+        events=events,
+        starts=np.cumsum([0, *system.lengths[:-1]]) / rate if events else None,
+        units=["uV"] * count,
+        kinds=[str(field(own(f"chanlocs/{number}/type"))) for number in range(1, count + 1)],
+    )
+    return split_at(
+        system, [(t, t) for t, label in events if label in ("boundary", "-99")], reading
+    )
 
 
 def _from_fdt(source: Source, shape: tuple[int, ...]) -> NDArray[Any]:

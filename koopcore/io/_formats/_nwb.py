@@ -1,5 +1,6 @@
 """Reads the time series of a Neurodata Without Borders file from its tree of arrays."""
 
+import re
 from posixpath import basename, dirname
 from typing import Any
 
@@ -23,17 +24,21 @@ _ELECTRODES = "general/extracellular_ephys/electrodes"
 def read_nwb(tree: Tree, source: Source, corrections: Settings, reading: Reading) -> None:
     clocks = (path for path in tree.arrays if basename(path) in ("starting_time", "timestamps"))
     every = [path for path in dict.fromkeys(map(dirname, clocks)) if f"{path}/data" in tree.arrays]
-    reading.variables = [path for path in every if _is_series(tree, path)]
+    marks = [path for path in every if _is_events(tree, path, alone=len(every) == 1)]
+    spikes = ["units"] * ("units/spike_times_index" in tree.arrays)
+    reading.variables = [path for path in every if _is_series(tree, path)] + spikes
     if corrections["variable"] != "auto":
         chosen = requested(corrections["variable"], reading.variables, reading)
     else:
-        chosen = [path for path in reading.variables if _is_recorded(tree, path)]
+        chosen = [
+            p for p in reading.variables if _is_recorded(tree, p) and p not in marks
+        ] or spikes
     reading.warnings += tree.losses()
     if not chosen:
         others = f" Set variable to one of {listed(reading.variables)}." * bool(reading.variables)
         raise ReadError(
-            "It has no recorded time series. Images are not read, and spike times must first be "
-            f"counted in bins.{others} {' '.join(reading.warnings)}".strip()
+            "It has no recorded time series. Images are not read."
+            f"{others} {' '.join(reading.warnings)}".strip()
         )
     sets: dict[Any, list[str]] = {}
     for path in chosen:
@@ -44,8 +49,13 @@ def read_nwb(tree: Tree, source: Source, corrections: Settings, reading: Reading
     for title, paths in zip(titles, sets.values(), strict=True):
         name = f"{source.stem} {title}" if len(sets) > 1 else source.stem
         try:
-            system = _system(tree, paths, name, corrections, reading)
-            reading.systems.append(system.replace(subject=subject))
+            make = _spikes if paths == spikes else _system
+            system = make(tree, paths, name, corrections, reading).replace(subject=subject)
+            if len(paths) == 1 and len(system.lengths) == 1 and system.rate:
+                start = _times(tree, paths[0])[0] if paths != spikes else 0.0
+                events = _events(tree, [path for path in marks if path not in chosen])
+                system = system.replace(events=[(t - start, label) for t, label in events])
+            reading.systems.append(system)
         except KoopscopeError as error:
             if len(sets) == 1 or error.choices:
                 raise
@@ -56,9 +66,68 @@ def read_nwb(tree: Tree, source: Source, corrections: Settings, reading: Reading
         reading.warnings.append(
             f"Each of {listed(titles, 6)} was taken as a system. Set variable to choose among them."
         )
-    left = [path for path in every if path not in chosen]
-    if left := left + ["the spike times in units"] * ("units/spike_times" in tree.arrays):
+    if left := [path for path in (*every, *spikes) if path not in (*chosen, *marks)]:
         reading.notes.append(f"Left out: {listed(left, 8)}.")
+    if marks := [path for path in marks if path not in chosen]:
+        reading.notes.append(f"Read as events, and not as signals: {listed(marks, 8)}.")
+
+
+def _times(tree: Tree, path: str) -> Any:
+    """Its time stamps or, if it has a rate, its start alone."""
+    clock = tree.arrays.get(f"{path}/timestamps") or tree.arrays[f"{path}/starting_time"]
+    return np.nan_to_num(clock.read().ravel().astype(np.float64))
+
+
+def _is_events(tree: Tree, path: str, alone: bool) -> bool:
+    """By its type or its container's, or else by times too uneven for samples."""
+    if f"{path}/timestamps" not in tree.arrays:
+        return False
+    types = " ".join(str(_value(tree, f"{own}/neurodata_type")) for own in (path, dirname(path)))
+    if re.search("Events|Annotation|IntervalSeries|BehavioralEpochs", types):
+        return True
+    if alone or len(tree.arrays[f"{path}/data"].shape) > 1:
+        return False
+    steps = np.diff(_times(tree, path))
+    if len(steps) < 20 or re.search(r"(?i)event|trigger|marker|ttl", basename(path)):
+        return len(np.unique(tree.arrays[f"{path}/data"].items())) <= 64
+    return bool(np.median(np.abs(steps / (np.median(steps) or 1) - 1)) > 0.2)
+
+
+def _events(tree: Tree, marks: list[str]) -> list[tuple[float, str]]:
+    """A series' events by its name and any text or code, and the starts of trials and epochs."""
+    events = []
+    for path in marks:
+        times, data = _times(tree, path).tolist(), tree.arrays[f"{path}/data"]
+        values = data.items() if data.size == len(times) else []
+        name, codes = basename(path), 1 < len(set(values)) <= 64
+        labels = [v if isinstance(v, str) else f"{name} {v:g}" if codes else name for v in values]
+        events += zip(times, labels or [name] * len(times), strict=True)
+    for path, array in tree.arrays.items():
+        if re.fullmatch("intervals/[^/]+/start_time", path):
+            events += [(t, basename(dirname(path))) for t in array.items() if np.isfinite(t)]
+    return events
+
+
+def _spikes(
+    tree: Tree, paths: list[str], name: str, corrections: Settings, reading: Reading
+) -> System:
+    times, ends, width = (
+        *(tree.arrays[f"units/spike_times{n}"].read() for n in ("", "_index")),
+        corrections["bin_width"],
+    )
+    numbers = tree.arrays["units/id"].items()
+    units = dict(
+        zip(
+            unique_names([f"unit {n}" for n in numbers]),
+            np.split(times, ends[:-1].astype(int)),
+            strict=True,
+        )
+    )
+    reading.notes.append(
+        f"The {len(times):,} spikes of {len(units):,} units were counted in bins of {width:g} s. "
+        "For others, set bin_width."
+    )
+    return System.from_spikes(units, width, name=name)
 
 
 def _value(tree: Tree, path: str, default: Any = None) -> Any:
@@ -99,11 +168,12 @@ def _system(
     system = adopted(trials if len(trials) > 1 else trials[0], name, rate=_rate(tree, first))
     if len(channels := _channel_names(tree, first)) == len(system.channels):
         system = system.replace(channels=channels)
-    system = marked(system, corrections, reading)
+    unit = str(_value(tree, f"{first}/data/unit", ""))
+    system = marked(system.replace(units=[unit] * len(system.channels)), corrections, reading)
     what = first if len(paths) == 1 else f"The sweeps {listed(paths)} are trials, and the first"
     reading.notes.append(
         f"{what} is {len(trials[0]):,} × {trials[0].shape[1]:,}, read as time × channels, in "
-        f"{_value(tree, f'{first}/data/unit') or 'no stated unit'}."
+        f"{unit or 'no stated unit'}."
     )
     stimuli = [_value(tree, f"{path}/stimulus_description") for path in paths]
     if len(set(stimuli)) > 1:

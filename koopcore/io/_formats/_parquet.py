@@ -29,6 +29,11 @@ def read_parquet(source: Source, corrections: Settings, reading: Reading) -> Non
         with source.open() as file:
             table = _load(file, source.size)
         preamble, index = _about(table.schema.metadata or {})
+        for span in [own for own in index if isinstance(own, dict) and own["name"]]:
+            steps = span["start"] + span["step"] * np.arange(
+                table.num_rows
+            )  # pandas stores no values
+            table = table.add_column(0, str(span["name"]), pa.array(steps))
         while any(pa.types.is_struct(kind) for kind in table.schema.types):
             table = table.flatten()
         plain: dict[str, _Array] = {}
@@ -63,12 +68,21 @@ def read_parquet(source: Source, corrections: Settings, reading: Reading) -> Non
 
 def _load(file: IO[bytes], size: int) -> Any:
     import pyarrow as pa
-    import pyarrow.parquet as parquet
+    from pyarrow import feather, parquet
 
-    if file.read(6) == b"ARROW1":
-        reader, batches, unpacked = pa.ipc.open_file(file), [], 0
-        for index in range(reader.num_record_batches):  # Feather states no unpacked size
-            batches.append(reader.get_batch(index))
+    magic = file.read(6)
+    file.seek(0)
+    if magic.startswith(b"FEA1"):  # the first version of Feather, which packs nothing
+        return feather.read_table(file)
+    if not magic.startswith(b"PAR1"):
+        if magic == b"ARROW1":
+            reader = pa.ipc.open_file(file)
+            stored = map(reader.get_batch, range(reader.num_record_batches))
+        else:
+            stored = reader = pa.ipc.open_stream(file)
+        batches, unpacked = [], 0
+        for batch in stored:  # Arrow states no unpacked size
+            batches.append(batch)
             unpacked += batches[-1].nbytes
             check_unpacked(unpacked, size)
             require_memory(3 * unpacked, "Reading it", "Split it into smaller files.")

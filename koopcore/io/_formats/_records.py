@@ -5,7 +5,7 @@ from collections import Counter
 
 from koopcore._errors import ReadError
 from koopcore._system import unique_names
-from koopcore.io._formats._workbook import is_workbook, load_sheets
+from koopcore.io._formats._workbook import is_workbook, load_sheets, require_values
 from koopcore.io._limits import ENTRIES, check_entries
 from koopcore.io._reading import Reading, Source
 from koopcore.io._text._dialect import DELIMITERS, Dialect
@@ -18,8 +18,9 @@ def read_records(source: Source) -> list[dict[str, str]]:
     Titles above the header and empty rows are passed over. Of a workbook, the first sheet is read.
     """
     if is_workbook(source):
-        texts = [s.text for s in load_sheets(source, "point") if s.text.strip() and not s.hidden]
-        lines, delimiters = "".join(texts[:1]).split("\n"), ["\t"]
+        shown = [s for s in load_sheets(source, "point") if s.text.strip() and not s.hidden][:1]
+        require_values([cell for sheet in shown for cell in sheet.uncomputed])
+        lines, delimiters = "".join(sheet.text for sheet in shown).split("\n"), ["\t"]
     else:
         with open_lines(source, {"encoding": "auto"}, Reading(source.name)) as text:
             lines = [line for _, line in itertools.islice(text, ENTRIES + 1)]

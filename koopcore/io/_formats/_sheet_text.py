@@ -3,11 +3,16 @@
 import datetime
 import io
 import re
+import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from koopcore.io._apart import allocating_at_most
 
+_UNCOMPUTED = re.compile(  # a formula that gives empty text has the type "str"
+    rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 _COMMA = re.compile(r"[+\-−(]?\d[\d. ]*,(\d+)(?:[eE][+-]?\d+)?[-)]?")
 
 
@@ -17,6 +22,8 @@ class Sheet:
     hidden: bool
     decimal: str
     text: str
+    uncomputed: dict[str, bool]
+    """The formulas with no saved value, by cell, and whether their row holds numbers."""
 
 
 def sheets(content: bytes, decimal: str, memory: int) -> list[Sheet] | str:
@@ -31,21 +38,33 @@ def sheets(content: bytes, decimal: str, memory: int) -> list[Sheet] | str:
         found = []
         with allocating_at_most(memory):
             book = load_workbook(io.BytesIO(content))
-            for about in book.sheets_metadata:
+            for number, about in enumerate(book.sheets_metadata, 1):
                 if about.typ == SheetTypeEnum.WorkSheet:
                     hidden = about.visible != SheetVisibleEnum.Visible
-                    found.append(_sheet(book.get_sheet_by_name(about.name), hidden, decimal))
+                    sheet = book.get_sheet_by_name(about.name)
+                    found.append(_sheet(sheet, hidden, decimal, _uncomputed(content, number)))
     except Exception as error:
         return str(error) or type(error).__name__
     return found
 
 
-def _sheet(sheet: Any, hidden: bool, decimal: str) -> Sheet:
+def _uncomputed(content: bytes, number: int) -> list[tuple[bytes, bytes]]:
+    """Programs write formulas without their values, and Calamine gives those as empty cells."""
+    with suppress(zipfile.BadZipFile, KeyError):
+        xml = zipfile.ZipFile(io.BytesIO(content)).read(f"xl/worksheets/sheet{number}.xml")
+        return _UNCOMPUTED.findall(xml) if b"<f" in xml else []
+    return []
+
+
+def _sheet(sheet: Any, hidden: bool, decimal: str, formulas: list[tuple[bytes, bytes]]) -> Sheet:
     rows = sheet.to_python()
     mark = _mark(rows, decimal)
     lines = ("\t".join(_text(cell, mark or ".") for cell in row) + "\n" for row in rows)
     text = "\n" * (sheet.start or (0, 0))[0] + "".join(lines)  # so that lines count as rows do
-    return Sheet(sheet.name, hidden, {".": "point", ",": "comma", "": "auto"}[mark], text)
+    first = 1 + (sheet.start or (0, 0))[0]
+    numeric = {n for n, row in enumerate(rows, first) if formulas and float in map(type, row)}
+    cells = {(column + row).decode(): int(row) in numeric for column, row in formulas}
+    return Sheet(sheet.name, hidden, {".": "point", ",": "comma", "": "auto"}[mark], text, cells)
 
 
 def _mark(rows: list[list[Any]], decimal: str) -> str:

@@ -41,6 +41,7 @@ def read_ts(source: Source, corrections: Settings, reading: Reading) -> None:
             if line.startswith(("#", "%")):
                 continue
             series = _SERIES_END.split(line) if stamped and "(" in line else line.split(":")
+            series = series[:-1] if not (classes or targets or series[-1].strip()) else series
             label = series.pop().strip() if classes or targets else None
             try:
                 if stamped:

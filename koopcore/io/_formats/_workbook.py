@@ -30,6 +30,8 @@ def read_workbook(source: Source, corrections: Settings, reading: Reading) -> No
             if filled
             else "Its sheets are empty. Give a row for each time step."
         )
+    for sheet in chosen:  # a summary below the table does no harm
+        require_values([cell for cell, among_numbers in sheet.uncomputed.items() if among_numbers])
     parts = {sheet.name: _read_sheet(sheet, corrections) for sheet in chosen}
     steps = {name: sum(len(t) for s in p.systems for t in s.trials) for name, p in parts.items()}
     # A few numbers beside a recording are its settings or its summary.
@@ -68,6 +70,14 @@ def _read_sheet(sheet: Sheet, corrections: Settings) -> Reading:
             raise error.about(f"Sheet {sheet.name}") from None
         return Reading(sheet.name, error=str(error))
     return part
+
+
+def require_values(formulas: list[str]) -> None:
+    if formulas:
+        raise ReadError(
+            f"It has formulas with no saved value ({listed(formulas)}). Open it in a spreadsheet "
+            "program and save it, which works them out."
+        )
 
 
 def is_workbook(source: Source) -> bool:

@@ -66,7 +66,7 @@ class Cells:
     def _convert(self) -> None:
         if not self._lines:
             return
-        numbers, texts = self._by_numpy() or self._by_cell()
+        numbers, texts = self._by_arrow() or self._by_cell()
         self._numbers += numbers.tobytes()
         for column, cells in zip(self._texts.values(), texts, strict=True):
             shared = {cell: cell.strip() for cell in cells}  # one string for each label
@@ -74,38 +74,37 @@ class Cells:
         self._lines, self._line_numbers = [], []
         self._read, self._pending = self._read + self._pending, 0
 
-    def _by_numpy(self) -> tuple[Floats, Iterable[Sequence[str]]] | None:
-        """The fast way, for lines in which every number is plain."""
+    def _by_arrow(self) -> tuple[Floats, Iterable[Sequence[str]]] | None:
+        """The fast way, for rows of one length in which every number is plain."""
+        import pyarrow as pa
+        from pyarrow import csv
+
         lines, delimiter = self._lines, self._dialect.delimiter
-        options: dict[str, Any] = {"comments": None, "quotechar": '"', "ndmin": 2}
-        options["delimiter"] = None if delimiter == " " else delimiter
         if not self._numeric or ' "' in lines[0] or delimiter == self._dialect.mark:
             return None
-        pointed = lines
-        if self._dialect.mark == ",":
-            pointed = "\n".join(lines).replace(".", "?").replace(",", ".").split("\n")
-        with contextlib.suppress(ValueError):
-            try:
-                numbers = np.loadtxt(pointed, usecols=self._numeric, **options)
-            except ValueError:
-                numbers = np.loadtxt(self._without_holes(pointed), usecols=self._numeric, **options)
-            texts: Any = []
-            if self._texts:
-                padded = (line + delimiter * (max(self._texts) + 1) for line in lines)
-                texts = np.loadtxt(padded, object, usecols=list(self._texts), **options).T
-            if len(numbers) == len(lines):
-                return numbers, texts
-        return None
-
-    def _without_holes(self, lines: list[str]) -> list[str]:
-        """The lines with nan for each cell that is empty, NA, or absent from the end."""
-        between = self._dialect.delimiter
-        end = f"{between}nan" * max(1, self._width - min(line.count(between) for line in lines))
-        text = "\n" + f"{end}\n".join(lines) + end
-        for before, hole in itertools.product(("\n", between, between), ("NA", "")):
-            if hole or between != " ":
-                text = text.replace(before + hole + between, f"{before}nan{between}")
-        return text.split("\n")[1:]
+        text = "\n".join(map(" ".join, map(str.split, lines)) if delimiter == " " else lines)
+        types = {
+            f"f{i}": pa.string() if i in self._texts else pa.float64() for i in range(self._width)
+        }
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(text.encode()),
+                csv.ReadOptions(
+                    autogenerate_column_names=True, use_threads=False, block_size=2**30
+                ),
+                csv.ParseOptions(delimiter=delimiter),
+                csv.ConvertOptions(
+                    column_types=types,
+                    decimal_point=self._dialect.mark,
+                    include_columns=list(types),
+                    include_missing_columns=True,
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+        numbers = np.array([table[i].to_numpy() for i in self._numeric]).T
+        texts = [table[i].fill_null("").to_pylist() for i in self._texts]
+        return (numbers, texts) if len(numbers) == len(lines) else None
 
     def _by_cell(self) -> tuple[Floats, Iterable[Sequence[str]]]:
         rows = [*map(self._dialect.split, self._lines), [""] * self._width]

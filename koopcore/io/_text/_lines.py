@@ -1,17 +1,20 @@
 """Decodes a text file block by block, so that it is never held in memory whole."""
 
-import codecs
 import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+from charset_normalizer import from_bytes
+
 from koopcore._errors import ReadError
 from koopcore.io._reading import Reading, Source
 from koopcore.typing import Settings
 
 BLOCK = 2**21  # characters
+_SAMPLE = 2**18  # bytes
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 _BROKEN_CELL = re.compile(r'(?<![^,;\t\n])"[^"\n]+\n[^"]{0,200}"(?=[,;\t\n])')
 _HABITS: dict[re.Pattern[str], Any] = {
     re.compile(r"(?m)^[\[(]([^\[\]()\n,]*+,[^\[\]()\n]*+)[\])],?$"): r"\1",  # (1, 2)
@@ -114,38 +117,26 @@ class Lines:
 @contextmanager
 def open_lines(source: Source, corrections: Settings, reading: Reading) -> Iterator[Lines]:
     with source.open() as file:
-        encoding = _encoding(file.read(BLOCK), corrections["encoding"], reading)
+        encoding = _encoding(file.read(_SAMPLE), corrections["encoding"], reading)
         file.seek(0)
         yield Lines(io.TextIOWrapper(file, encoding, "replace", newline=""))
 
 
 def _encoding(head: bytes, wanted: str, reading: Reading) -> str:
-    if wanted != "auto":
-        encodings = [wanted]
-    elif head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encodings = ["utf-32"]
-    elif head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif len(top := head[:2000]) > 3 and top.count(0) > 0.3 * len(top):
-        encodings = ["utf-16-le" if top[1::2].count(0) > top[::2].count(0) else "utf-16-be"]
-    else:
-        encodings = ["utf-8", "cp1252", "latin-1"]
-    for encoding in encodings:
-        try:
-            text = codecs.getincrementaldecoder(encoding)().decode(head)
-        except UnicodeError:
-            continue
-        start = re.sub(r"\0+", "\0", text[:50_000].rstrip("\0"))  # a logger may leave a stray run
-        if len(re.findall(r"[\0-\x08]", start)) > len(start) / 200:
-            break
-        if wanted == "auto" and encoding in ("cp1252", "latin-1"):
-            reading.notes.append(
-                "The text was taken as Western European. If names look wrong, set encoding."
-            )
-        return encoding
-    if wanted != "auto":
+    whole_lines = head[: head.rfind(b"\n") // 4 * 4 or None] if len(head) == _SAMPLE else head
+    options = _ENCODINGS if wanted == "auto" else [wanted]
+    found = from_bytes(
+        whole_lines, threshold=1, cp_isolation=options, preemptive_behaviour=False
+    ).best()
+    if wanted != "auto" and not found:
         raise ReadError(f"It is not text in {wanted}. Set another encoding.")
-    raise ReadError(
-        "It is not a text table, nor a kind of file that its extension names. Export it as CSV, "
-        "or save it as .npy."
-    )
+    if not found or len(re.findall(r"[\1-\x08]|\0+(?!\0|$)", str(found))) > len(str(found)) / 200:
+        raise ReadError(
+            "It is not a text table, but binary data of an unknown kind. If a header such as a "
+            ".hea describes it, give both together. If not, export it as CSV, or save it as .npy."
+        )
+    if wanted == "auto" and found.encoding in ("cp1252", "latin_1"):
+        reading.notes.append(
+            "The text was taken as Western European. If names look wrong, set encoding."
+        )
+    return found.encoding

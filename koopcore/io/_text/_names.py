@@ -8,6 +8,7 @@ from koopcore.io._tables._table import BRACKETED
 from koopcore.io._text._dialect import Dialect
 from koopcore.io._text._units import UNIT
 
+_PERCENT_OF = re.compile(r"% ?(?:[A-Z]\w*\d|RH|MVC|FS)\b|%[^%]+[,;\t] *%")  # "% O2" is no comment
 _COMMENT = re.compile(r" *(?:#+(?!\d+[,;\t]#)!?|%+|//|;(?= )|@)(?![,;\t|]) *")
 _NAMES_KEY = re.compile(r"(?:channel|column|signal)[ _]?(?:title|name|label)s?\W*|fields:?", re.I)
 _NUMBERED = re.compile(r"\W*col(?:umn)?\.? *(\d+) *[:=] *(.+)", re.IGNORECASE)
@@ -97,6 +98,8 @@ def _header_rows(above: Sequence[str], dialect: Dialect, usual: str) -> list[lis
     index_name, lead = "", len(usual) - len(usual.lstrip())
     for line in reversed(above):
         comment = _COMMENT.match(line)
+        if len(above) == 1 and _PERCENT_OF.match(line):
+            comment = None
         cells = _cells(line[comment.end() if comment else 0 :], dialect, len(usual))
         filled = [i for i, cell in enumerate(cells) if cell.strip("-–—=*_+:")]
         named = not all(map(_is_units, rows))
