@@ -28,5 +28,5 @@ with right, st.container(gap="xsmall"):
     shell.link("Spectrum", "Follow one system from signal to eigenvalues")
     shell.link("Evidence", "Test whether the groups really differ")
     shell.link("Tune", "See whether the result survives other settings")
-    shell.link("Learn", "Learn the ideas in eight short lessons")
+    shell.link("Learn", "Learn the ideas in nine short lessons")
     shell.link("Data", "Label groups, prepare signals or simulate")

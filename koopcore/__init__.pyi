@@ -22,11 +22,13 @@ from ._mend import unpadded as unpadded
 from ._methods import (
     DEFAULT_METHOD as DEFAULT_METHOD,
     METHODS as METHODS,
+    QUESTIONS as QUESTIONS,
     Method as Method,
     applicable as applicable,
     carried_over as carried_over,
     defaults as defaults,
 )
+from ._modes import STEADY as STEADY, Modes as Modes, modes as modes
 from ._plan import plan as plan
 from ._prepare import check_values as check_values
 from ._result import Finding as Finding, Result as Result

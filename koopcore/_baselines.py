@@ -67,6 +67,16 @@ def power_distance(a: Record, b: Record) -> float:
     return float(np.abs(a["cumulative"] - b["cumulative"]).sum())
 
 
+def amplitude(signal: Signal, settings: Settings) -> Record:
+    sizes = signal.values.std(axis=1)
+    unit = np.log(signal.scale) if (signal.spreads == 1).all() else 0.0
+    return {"levels": np.log(np.maximum(sizes, 1e-6 * sizes.max())) + unit}
+
+
+def amplitude_distance(a: Record, b: Record) -> float:
+    return float(np.sqrt(np.mean((a["levels"] - b["levels"]) ** 2)))
+
+
 def samples_to_match(lengths: Sequence[int], channels: int) -> str:
     steps = ", ".join(f"{length:,}" for length in lengths[: 1 if len(set(lengths)) == 1 else None])
     return f"{len(lengths):,} × {steps} samples (trials × steps)"

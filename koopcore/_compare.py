@@ -27,7 +27,7 @@ def spectrum(system: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Spec
 
     Args:
         system: A `System`, or anything that `System` accepts as data.
-        method: koopstd-predictive, koopstd-weighted, koopstd, dsa-wasserstein or dsa.
+        method: One that fits eigenvalues.
         **settings: window, hop, rank, delays and the others in docs/reference.md.
 
     Raises:
@@ -36,8 +36,8 @@ def spectrum(system: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Spec
     system = as_system(system)
     try:
         planned = plan([system], settings | {"method": method})
-        if not METHODS[method].spectral:
-            known = ", ".join(name for name, entry in METHODS.items() if entry.spectral)
+        if not METHODS[method].item:
+            known = ", ".join(name for name, entry in METHODS.items() if entry.item)
             raise SettingsError(f"{method} fits no spectrum. Use it in compare, or choose {known}.")
         if not isinstance(job := planned.jobs[0], Job):
             raise job

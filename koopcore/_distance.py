@@ -37,9 +37,9 @@ class Atoms:
         return cls(spectrum.eigenvalues, spectrum.weights)
 
     def folded(self) -> "Atoms | None":
-        """The upper half plane with doubled weights, unless a cut has split a conjugate pair."""
+        """The upper half plane with doubled weights, unless the spectrum is not symmetric."""
         side = np.sign(self.points.imag)
-        if side.sum() != 0:
+        if side.sum() != 0 or abs(self.weights @ self.points.imag) > 1e-12:
             return None
         return Atoms(self.points[side >= 0], (self.weights * (1 + side))[side >= 0])
 

@@ -11,7 +11,14 @@ from scipy import linalg
 from koopcore import _predictive as predictive
 from koopcore._embed import Embedding, Frames
 from koopcore._errors import Choice, DataError, Notice, ResourceError, pack
-from koopcore._judge import judge, mode_energies, mode_shapes, unit_shapes, whole_turns
+from koopcore._judge import (
+    judge,
+    mode_energies,
+    mode_shapes,
+    signed_record,
+    unit_shapes,
+    whole_turns,
+)
 from koopcore._numerics._reduce import FLOOR, TIE, Moments, Reduction, cut, reduce, working_bytes
 from koopcore._prepare import Signal, bent, without_spare_channels
 from koopcore._runtime._resources import one_blas_thread
@@ -101,7 +108,7 @@ def fit(signal: Signal, settings: Settings) -> Record:
     if model.tied and singular_values[-1] > (1 - TIE) * singular_values[0]:
         text = "The leading singular values are equal, and a rank among them is arbitrary."
         notes.append(Notice(text, "tied"))
-    return {
+    record = {
         "eigenvalues": model.eigenvalues,
         "turns": turns,
         "background": background,
@@ -114,6 +121,7 @@ def fit(signal: Signal, settings: Settings) -> Record:
         "tied": np.array(model.tied),
         "notes": pack(notes),
     }
+    return signed_record(record) if signal.iq else record
 
 
 def fit_model(frames: Frames, settings: Settings) -> Model:

@@ -11,6 +11,7 @@ import numpy as np
 from koopcore._embed import Embedding
 from koopcore._errors import DataError, KoopscopeError, Notice, pack, unpack
 from koopcore._fit import directions, plan_fit
+from koopcore._flaws import unstuck
 from koopcore._mend import unpadded
 from koopcore._methods import METHODS, Method, defaults
 from koopcore._prepare import Signal, check_values, decimation, prepare, prepared_lengths
@@ -39,6 +40,7 @@ class Job:
     def at_rate(cls, system: System, settings: Settings, rate: float | None) -> "Job":
         own = unpadded(system) if settings["padding"] == "drop" else system
         padding = len(system.samples) - len(own.samples)
+        own = unstuck(own) if settings["stuck"] == "drop" else own
         return cls(own, settings, decimation(system, settings, rate), padding)
 
     def under(self, settings: Settings, rate: float | None) -> "Job":
@@ -79,7 +81,10 @@ class Job:
         if self.method.spectral:
             features = self.channels * Embedding.from_settings(self.settings).width
             return min(directions(self.settings) or features, features, sum(self.lengths) // 2) ** 2
-        return int(self.settings.get("segment", 3 * self.channels * sum(self.lengths)))
+        if self.method.must_match:
+            return 3 * self.channels * sum(self.lengths)
+        crossed = 25 * min(self.channels, 64) ** 2 * self.method.by_channel(self.settings)
+        return int(self.settings.get("segment", 1000 + 60 * self.channels + crossed))
 
     @cached_property
     def signal_key(self) -> str:
@@ -98,6 +103,17 @@ class Job:
     def check(self, at_once: int) -> None:
         """Refuse the job, before any work, if it is bound to fail."""
         check_values(self.system)
+        if (
+            self.system.inputs
+            and self.method.uses_inputs
+            and not np.isfinite(self.system.inputs.samples).all()
+        ):
+            raise DataError("Its inputs have missing or infinite values. Fill them in.")
+        if self.system.iq and not self.method.signed:
+            raise DataError(
+                f"It is complex, and {self.settings['method']} cannot tell a positive frequency "
+                "from a negative one. Use the default method, subspace or spectral-measure."
+            )
         if max(self.lengths) < 2:
             resampled = " after resampling" if self.step != 1 else ""
             raise DataError(
@@ -121,18 +137,16 @@ class Job:
             arrays = {n: own for n, own in vars(signal).items() if isinstance(own, np.ndarray)}
             cache.put(self.signal_key, record := arrays | {"notes": pack(signal.notes)}, False)
         kept: dict[str, Any] = record | {"notes": tuple(unpack(record["notes"]))}
-        return Signal(**kept, lengths=self.lengths, rate=self.rate, resampled=self.step != 1)
+        return Signal(
+            **kept,
+            lengths=self.lengths,
+            rate=self.rate,
+            resampled=self.step != 1,
+            iq=self.system.iq,
+        )
 
     def prepared(self, cache: Cache) -> System:
-        """The prepared signal as a system, at an arbitrary scale."""
-        trials, labels = self.signal(cache).trials, self.system.conditions
-        kept = [index for index, trial in enumerate(trials) if trial.size]
-        return self.system.with_trials(
-            (trials[index].T for index in kept),
-            rate=self.rate,
-            channels=self.channel_names,
-            conditions=labels and [labels[index] for index in kept],
-        )
+        return self.signal(cache).as_system(self.system, self.channel_names)
 
     def summarise(self, cache: Cache) -> Record | KoopscopeError:
         """An error is returned, not raised, so that it does not stop the other systems."""
@@ -168,6 +182,6 @@ def summarise_all(
     tasks = ((key, partial(jobs[same[0]].summarise, cache)) for key, same in waiting.items())
     for key, result in run(tasks):
         if isinstance(result, dict):
-            # Other summaries are quick to make, and some are copies of the user's data.
-            cache.put(key, result, persist=jobs[0].method.spectral)
+            # What is matched sample by sample is a copy of the user's data.
+            cache.put(key, result, persist=not jobs[0].method.must_match)
         yield from ((index, result) for index in waiting[key])

@@ -5,7 +5,7 @@ from scipy import linalg
 
 from koopcore._embed import Frames
 from koopcore._numerics._reduce import Moments, Reduction
-from koopcore.typing import Complexes, Floats
+from koopcore.typing import Complexes, Floats, Record
 
 _EXACT = 1e-12  # a squared norm that is round-off
 _REPEATED = 1e-9  # gap between eigenvalues
@@ -55,6 +55,23 @@ def unit_shapes(shapes: Complexes) -> Complexes:
     largest = shapes[np.abs(shapes).argmax(axis=0), np.arange(shapes.shape[1])]
     shapes = shapes / np.where(largest == 0, 1.0, largest)
     return np.asarray(shapes / np.maximum(np.linalg.norm(shapes, axis=0), 1.0))
+
+
+def signed(shapes: Complexes) -> tuple[Complexes, Floats]:
+    """For pairs of I and Q channels: shapes over the complex channels, and each mode's side.
+
+    A fit to the two parts has every mode with its mirror image. The side is 2 for the one that the
+    complex signal has, 0 for the other, and 1 if it has both alike.
+    """
+    own = shapes[::2] + 1j * shapes[1::2]
+    return own, (np.abs(own) ** 2).sum(axis=0) / np.maximum(
+        (np.abs(shapes) ** 2).sum(axis=0), 1e-300
+    )
+
+
+def signed_record(record: Record) -> Record:
+    shapes, sides = signed(record["shapes"])
+    return record | {"shapes": unit_shapes(shapes), "sides": np.where(sides.any(), sides, 1.0)}
 
 
 def _orthonormal(vectors: Complexes, xx: Floats) -> Complexes:

@@ -10,6 +10,8 @@ from koopcore import _baselines as baselines
 from koopcore._distance import Atoms, Between, between_operators, between_spectra, pair_by_pair
 from koopcore._errors import Notice, SettingsError
 from koopcore._fit import fit, fit_settings
+from koopcore._identify import SUBSPACE_PROSE, subspace
+from koopcore._measure import between_measures, spectral_measure
 from koopcore._prepare import Signal
 from koopcore._settings import SETTINGS, check_all, unknown
 from koopcore._spectrum import Spectrum
@@ -17,6 +19,15 @@ from koopcore._works import Work
 from koopcore.typing import Record, Settings
 
 DEFAULT_METHOD = "koopstd-predictive"
+QUESTIONS = {
+    (OVERALL := "Dynamics overall"): {"method": DEFAULT_METHOD},
+    (MODES := "The same modes"): {"method": "subspace"},
+    (STATISTICS := "Statistics, any sensors"): {"method": "spectral-measure", "sensors": "any"},
+    "Statistics, same sensors": {"method": "spectral-measure", "sensors": "same"},
+    (PAPERS := "As in the papers"): {"method": "koopstd"},
+    (PLAIN := "A plain baseline"): {"method": "power-spectrum"},
+}
+"""What can count as the same, each with the method and settings that answer it."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +57,20 @@ class Method:
     """Describes what all systems must have in common, from trial lengths and channel count."""
     by_channel: Callable[[Settings], bool] = lambda settings: False
     """Whether it compares each channel with the same channel, and so sees a rotation."""
+    by_size: bool = False
+    """Whether it sees a change of unit."""
+    signed: bool = False
+    """Whether it tells the positive from the negative frequencies of a complex signal."""
+    uses_inputs: bool = False
+    question: str = PAPERS
+    """What it counts as the same."""
     scales: bool = False
     """Whether the downsampling and the window come from the data, unless they are set."""
 
     @property
     def spectral(self) -> bool:
-        return self.item is not None
+        """Whether it fits an operator to frames, so that window, hop and rank act on it."""
+        return "embed" in self.stages
 
 
 _spectral = partial(
@@ -62,6 +81,7 @@ _spectral = partial(
     needs=fit_settings,
     item=Atoms.of,
     block=lambda settings: 72,
+    signed=True,
 )
 _DSA = {"embedding": "delays", "rank": 10, "selection": "truncation", "basis": "variance"}
 
@@ -71,6 +91,31 @@ METHODS = {
         "Transport between the system's eigenvalues, fitted in the directions that predict it.",
         defaults={"glitches": "mend"},
         scales=True,
+        question=OVERALL,
+    ),
+    "subspace": _spectral(
+        "Subspace",
+        "Transport between the modes that stand above chance, whatever the sensors and inputs.",
+        summarise=subspace,
+        stages=("prepare", "identify", "compare"),
+        needs=lambda settings: {"horizon": settings["horizon"]},
+        prose=SUBSPACE_PROSE + " All but the faintest of its eigenvalues had equal weight.",
+        defaults={"glitches": "mend"},
+        uses_inputs=True,
+        question=MODES,
+    ),
+    "spectral-measure": Method(
+        "Spectral measure",
+        "Compares the spectra of the channels and of their envelopes. The best fingerprint.",
+        summarise=spectral_measure,
+        between=between_measures,
+        stages=("prepare", "measure"),
+        prose="Systems were compared by the Koopman spectral measure ({Korda}) of their channels "
+        "and of their envelopes in eight bands, on logarithmic scales, as Koopscope defines it.",
+        block=lambda settings: 256,
+        by_channel=lambda settings: settings["sensors"] == "same",
+        signed=True,
+        question=STATISTICS,
     ),
     "koopstd-weighted": _spectral(
         "KoopSTD, weighted",
@@ -94,6 +139,7 @@ METHODS = {
         stages=("prepare", "embed", "fit", "select", "align"),
         item=attrgetter("operator"),
         between=between_operators,
+        signed=False,
         block=lambda settings: min(12, max(2, 120 // settings["rank"])),  # a second or two
     ),
     "cka": Method(
@@ -132,6 +178,20 @@ METHODS = {
         between=pair_by_pair(baselines.power_distance),
         prose="Systems were compared by the 1-Wasserstein distance between their normalised Welch "
         "power spectra (segments of {segment} samples), summed over channels.",
+        question=PLAIN,
+    ),
+    "amplitude": Method(
+        "Amplitude",
+        "Compares only each channel's size. If it separates groups, dynamics may not be why.",
+        summarise=baselines.amplitude,
+        between=pair_by_pair(baselines.amplitude_distance),
+        prose="Systems were compared by the root mean square, over channels, of the difference in "
+        "the logarithm of each channel's standard deviation.",
+        defaults={"channel_kinds": "keep"},
+        by_channel=lambda settings: True,
+        by_size=True,
+        signed=True,
+        question=PLAIN,
     ),
 }
 
@@ -190,6 +250,15 @@ def _check_together(settings: Settings) -> None:
         raise SettingsError(
             f"The window is {settings['window']}, too short for a taper or wavelets. "
             f"Give at least {least_window(settings)}."
+        )
+    if (
+        settings["pca"]
+        and (method := METHODS[settings["method"]]).by_channel(settings)
+        and not method.must_match
+    ):
+        raise SettingsError(
+            f"{settings['method']} compares each channel with the same channel, and each system "
+            "has principal components of its own. Unset pca."
         )
     if "score" in settings and settings["selection"] != "truncation":
         raise SettingsError(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from koopcore._embed import Embedding
 from koopcore._errors import Choice, DataError, KoopscopeError, Notice, listed
 from koopcore._job import Job
-from koopcore._methods import METHODS, least_window, resolve
+from koopcore._methods import least_window, resolve
 from koopcore._prepare import SAME_RATE, Signal, check_values, prepared_lengths
 from koopcore._runtime._cache import Cache, default_cache, make_key
 from koopcore._scale import Scale, choose, share_above
@@ -42,6 +42,8 @@ def plan(
     given, cache = dict(given), cache or default_cache()
     settings, notices = resolve(given.pop("method"), given)
     jobs = [Job.at_rate(system, settings, None) for system in systems]
+    if jobs and jobs[0].method.by_channel(settings) and not jobs[0].method.must_match:
+        jobs = _in_one_order(jobs)
     if rate := _common_rate(jobs, cache):
         jobs = [job.under(settings, rate) for job in jobs]
     planned = _checked(jobs, rate, at_once)
@@ -52,6 +54,17 @@ def plan(
             settings = scaled
             planned = _checked([job.under(settings, rate) for job in jobs], rate, at_once)
     return Plan(settings, planned, rate, notices + _about_jobs(_passed(planned), rate))
+
+
+def _in_one_order(jobs: list[Job]) -> list[Job]:
+    """Systems that have the first one's channels in another order are put in its order."""
+    names, ordered = jobs[0].system.channels, []
+    for job in jobs:
+        own = job.system.channels
+        if own != names and sorted(own) == sorted(set(names)):
+            job = replace(job, system=job.system.pick(list(map(own.index, names))))
+        ordered.append(job)
+    return ordered
 
 
 def _passed(planned: Iterable[Job | KoopscopeError]) -> list[Job]:
@@ -88,6 +101,13 @@ def _about_jobs(jobs: Sequence[Job], rate: float | None) -> list[Notice]:
         text = f"{listed(padded)}: {steps:,} steps of padding were left out."
         undo = Choice("Keep the padding", {"padding": "keep"})
         notices.append(Notice(text, "padding", padded, {"steps": steps}, undo))
+    if driven := [
+        job.system.name for job in jobs if job.system.inputs and not job.method.uses_inputs
+    ]:
+        text = f"This method ignores the inputs of {listed(driven)}. They count as dynamics."
+        notices.append(
+            Notice(text, "inputs", driven, remedy=Choice("Use subspace", {"method": "subspace"}))
+        )
     if rate and (fast := [j.system.name for j in jobs if j.step != j.settings["downsample"]]):
         text = (
             f"{len(fast)} of {len(jobs)} systems were resampled to {rate:g} Hz, the lowest rate, "
@@ -238,8 +258,16 @@ def _frame_that_fits(jobs: Sequence[Job], settings: Settings, name: str) -> int:
 def _refuse_unmatched(planned: list[Job | KoopscopeError]) -> list[Job | KoopscopeError]:
     """For a method that needs equal shapes, refuse the systems that lack the commonest."""
     jobs = {index: job for index, job in enumerate(planned) if isinstance(job, Job)}
-    method = next((job.settings["method"] for job in jobs.values()), None)
-    if method is None or (describe := METHODS[method].must_match) is None:
+    if (first := next(iter(jobs.values()), None)) is None:
+        return planned
+    method, describe, remedy = (
+        first.settings["method"],
+        first.method.must_match,
+        "a spectral method",
+    )
+    if describe is None and first.method.by_channel(first.settings):
+        describe, remedy = lambda _, channels: f"{channels:,} channels", "a method for any sensors"
+    if describe is None:
         return planned
     shapes = {index: describe(job.lengths, job.channels) for index, job in jobs.items()}
     common = Counter(shapes.values()).most_common(1)[0][0]
@@ -248,7 +276,7 @@ def _refuse_unmatched(planned: list[Job | KoopscopeError]) -> list[Job | Koopsco
         if shapes.get(index, common) == common
         else DataError(
             f"{method} needs matched systems, but this one has {shapes[index]} and "
-            f"others have {common}. Cut them to one shape, or use a spectral method."
+            f"others have {common}. Cut them to one shape, or use {remedy}."
         )
         for index, job in enumerate(planned)
     ]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import Choice, DataError, Notice, listed
+from koopcore._flaws import loud_channel, stuck
 from koopcore._mend import NOTCH_QUALITY, has_baselines, mend_glitches, subtract_hum, unwrap
 from koopcore._runtime._resources import CHUNK
 from koopcore._system import System
@@ -27,6 +29,7 @@ AS_MENDED: dict[str, Any] = {
     "padding": "keep",
     "angles": "keep",
     "baselines": "keep",
+    "stuck": "keep",
     "channel_kinds": "keep",
 }
 """Settings under which no method mends a signal's padding, angles, baselines or units."""
@@ -54,7 +57,7 @@ _BALANCED = Notice(
 
 @dataclass(frozen=True)
 class Signal:
-    """Prepared trials, end to end, as (channels, time). The scale is arbitrary and near 1."""
+    """Prepared trials, end to end, as (channels, time). Their size is near 1."""
 
     values: Floats
     lengths: tuple[int, ...]
@@ -65,6 +68,11 @@ class Signal:
     """What each of the system's channels was divided by, up to a common factor."""
     axes: Floats = field(default_factory=lambda: np.empty(0))
     """(channels, components), if the values are principal components."""
+    scale: Floats = field(default_factory=lambda: np.ones(()))
+    """Takes what `on_channels` gives to the data's own units."""
+    inputs: Floats = field(default_factory=lambda: np.empty(0))
+    """(inputs, time), prepared alike."""
+    iq: bool = False
 
     def on_channels(self, patterns: Complexes) -> Complexes:
         """Columns over these values, as columns over the system's own channels."""
@@ -73,6 +81,19 @@ class Signal:
     @property
     def trials(self) -> list[Floats]:
         return _split(self.values, self.lengths)
+
+    def as_system(self, system: System, channels: Sequence[str]) -> System:
+        """In the units of the `system` that it comes from, unless its channels were evened."""
+        scale = self.scale if (self.spreads == 1).all() else 1.0
+        kept = [index for index, length in enumerate(self.lengths) if length]
+        trials, inputs = self.trials, _split(self.inputs, self.lengths) if self.inputs.size else []
+        return system.with_trials(
+            (trials[index].T * scale for index in kept),
+            rate=self.rate,
+            channels=channels,
+            conditions=system.conditions and [system.conditions[index] for index in kept],
+            inputs=[inputs[index].T for index in kept] if inputs else None,
+        )
 
 
 def check_values(system: System) -> None:
@@ -116,10 +137,10 @@ def prepared_lengths(lengths: Sequence[int], step: Fraction) -> tuple[int, ...]:
 
 def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) -> Signal:
     values, lengths = np.array(system.samples.T, dtype=np.float64, order="C"), system.lengths
-    notes = []
+    notes = stuck(system)
     if settings["angles"] != "keep":
         notes += unwrap(_split(values, lengths), system.channels, settings["angles"])
-    notes += _centre(values, system.channels)
+    scale = _centre(values, system.channels, notes)
     spreads, axes = np.ones(len(values)), np.empty(0)
     if settings["channel_kinds"] == "balance" and len(set(system.kinds or ())) > 1:
         spreads = _sizes_by_kind(values, np.array(system.kinds))
@@ -149,11 +170,20 @@ def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) ->
         sizes = np.array([channel.std() or 1.0 for channel in values])
         values /= sizes[:, None]
         spreads = spreads * sizes
+    notes += loud_channel(values, system.channels)
     if settings["pca"] and settings["pca"] < len(values):
         scores = _principal_components(values, settings["pca"])
         values, axes = scores, values @ scores.T / np.maximum((scores**2).sum(axis=1), 1e-24)
     rate = system.rate / step if system.rate else None
-    return Signal(values, lengths, rate, tuple(notes), step != 1, spreads, axes)
+    inputs = np.empty(0)
+    if system.inputs:
+        alike = dict(settings) | AS_PREPARED | {"standardise": True, "pca": None}
+        alike["baselines"] = "remove" if found else settings["baselines"].replace("auto", "keep")
+        with suppress(DataError):  # inputs that never change explain nothing
+            own = system.inputs.replace(rate=system.rate, conditions=system.conditions)
+            inputs = prepare(own, alike, step).values
+    facts = tuple(notes), step != 1, spreads, axes, scale, inputs, system.iq
+    return Signal(values, lengths, rate, *facts)
 
 
 def bent(cycles: Floats, signal: Signal, settings: Settings) -> NDArray[np.bool_]:
@@ -192,16 +222,18 @@ def _split(values: Floats, lengths: Sequence[int]) -> list[Floats]:
     return np.split(values, np.cumsum(lengths[:-1], dtype=np.intp), axis=1)
 
 
-def _centre(values: Floats, channels: Sequence[str]) -> list[Notice]:
+def _centre(values: Floats, channels: Sequence[str], notes: list[Notice]) -> Floats:
+    """Returns what the values were divided by."""
     low, high = values.min(axis=1) / 2, values.max(axis=1) / 2  # halves cannot overflow
     dead = high - low <= _ROUND_OFF * np.maximum(high, -low)
     if dead.all():
         raise DataError(_CONSTANT)
     values[dead] = 0.0
-    values /= (high - low)[~dead].max()
+    values /= (scale := np.array((high - low)[~dead].max()))
     values -= values.mean(axis=1, keepdims=True)
     names = [channels[index] for index in np.flatnonzero(dead).tolist()]
-    return [Notice(f"Constant channels play no part: {listed(names)}.", "constant")] * bool(names)
+    notes += [Notice(f"Constant channels play no part: {listed(names)}.", "constant")] * bool(names)
+    return scale
 
 
 def _sizes_by_kind(values: Floats, kinds: NDArray[np.str_]) -> Floats:

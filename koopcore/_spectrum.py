@@ -1,7 +1,7 @@
 """Stage 6: choose or weight the modes that enter the distance."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from koopcore._errors import Notice, listed, unpack
 from koopcore._fit import directions
+from koopcore._flaws import hum
 from koopcore._numerics._reduce import FLOOR
 from koopcore._result import Result
 from koopcore._works import WORKS
@@ -64,12 +65,14 @@ class Spectrum(Result):
     rate: float | None
     settings: dict[str, Any] = field(repr=False)
     warnings: tuple[Notice, ...]
+    iq: bool = field(default=False, repr=False)
+    """Whether the signal is complex, so that its modes need not come in pairs."""
 
     @property
     def decay_rates(self) -> Floats:
         """Per second, or per sample if the rate is unknown. Negative for a growing mode."""
         moduli = np.maximum(np.abs(self.eigenvalues), np.finfo(np.float64).eps)
-        return -np.log(moduli) * (self.rate or 1.0) / int(self.settings["hop"])
+        return -np.log(moduli) * (self.rate or 1.0) / int(self.settings.get("hop", 1))
 
     @property
     def title(self) -> str:
@@ -77,7 +80,8 @@ class Spectrum(Result):
 
     @property
     def sentence(self) -> str:
-        count, found = len(self.eigenvalues), np.abs(self.frequencies[~self.background])
+        count, found = len(self.eigenvalues), self.frequencies[~self.background]
+        found = found if self.iq else np.abs(found)
         head = f"{self.name} has {count:,} fitted eigenvalue{'s' * (count != 1)}"
         if not found.size:
             return f"{head}, and none predicts better than chance."
@@ -87,6 +91,8 @@ class Spectrum(Result):
 
     @property
     def references(self) -> tuple[str, ...]:
+        if "basis" not in self.settings:
+            return (WORKS["Larimore"].reference,)
         keys = ["Arun"] * (self.settings["basis"] == "predictive") + ["Colbrook"]
         keys.append("Ostrow" if self.settings["embedding"] == "delays" else "Zhang")
         return tuple(WORKS[key].reference for key in keys)
@@ -106,7 +112,7 @@ class Spectrum(Result):
 def is_unbiased(settings: Settings) -> bool:
     """Whether the fitted decay rates may be called the system's."""
     linear = settings.get("part") != "magnitude"
-    return settings["basis"] == "predictive" and linear and not settings["ridge"]
+    return settings.get("basis") != "variance" and linear and not settings.get("ridge")
 
 
 def decay_name(settings: Settings) -> str:
@@ -117,10 +123,11 @@ def rank_modes(record: Record, settings: Settings) -> tuple[Ints, Floats]:
     """The fitted modes in order of importance, and the weights of those that are selected."""
     residuals, energies = record["residuals"], record["energies"]
     upper_first = -record["eigenvalues"].imag
-    if settings["selection"] == "weighted":
-        power = _TEMPER if settings["basis"] == "predictive" else 1.0
+    if settings.get("selection", "weighted") == "weighted":
+        power = _TEMPER if settings.get("basis") == "predictive" else 1.0
         weights = np.maximum(energies, 1e-30) ** power * np.maximum(1 - residuals, _LEAST_TRUST)
-        order = np.lexsort((upper_first, -weights))
+        weights = record.get("weights", weights)
+        order = np.lexsort((upper_first, -energies, -weights))
         return order, weights[order] / weights.sum()
     by_residual = settings["selection"] == "residual"
     errors = np.maximum(residuals, _TIED_RESIDUAL) * by_residual
@@ -134,12 +141,15 @@ def select(
 ) -> Spectrum:
     order, weights = rank_modes(record, settings)
     kept, dropped = order[: len(weights)], order[len(weights) :]
+    if "sides" in record:  # a complex signal has one of each mirrored pair
+        weights = weights * record["sides"][kept]
+        first = np.argsort(-weights, kind="stable")[: max(1, np.sum(record["sides"][kept] > 1e-6))]
+        kept, weights = kept[first], (weights[first] + 1e-300) / (weights[first] + 1e-300).sum()
     cycles = np.angle(record["eigenvalues"][kept]) / (2 * np.pi) + record["turns"][kept]
-    own = [*notes_of(record, name), *(cap.about(name) for cap in _caps(record, settings))]
-    return Spectrum(
+    found = Spectrum(
         name=name,
         eigenvalues=record["eigenvalues"][kept],
-        frequencies=cycles * ((rate or 1.0) / settings["hop"]),
+        frequencies=cycles * ((rate or 1.0) / settings.get("hop", 1)),
         residuals=record["residuals"][kept],
         weights=weights,
         shapes=record["shapes"][:, kept],
@@ -150,8 +160,12 @@ def select(
         operator=record["operator"],
         rate=rate,
         settings=dict(settings),
-        warnings=(*notes, *own),
+        warnings=(*notes, *notes_of(record, name)),
+        iq="sides" in record,
     )
+    own = _caps(record, settings) if "size" in record else []
+    own += hum(found.frequencies, found.decay_rates, weights * ~found.background, rate)
+    return replace(found, warnings=(*found.warnings, *(notice.about(name) for notice in own)))
 
 
 def notes_of(record: Record, name: str) -> list[Notice]:

@@ -18,7 +18,11 @@ from koopcore._trials import as_counts, as_trials
 UNNAMED = "system"
 _PER_CHANNEL = ("channels", "units", "kinds")
 _PER_TRIAL = ("conditions", "starts")
-DESCRIPTION = ("rate", "name", "group", "subject", "labels", "events", *_PER_CHANNEL, *_PER_TRIAL)
+_LAYOUT = ("grid", "iq")
+DESCRIPTION = (
+    *("rate", "name", "group", "subject", "labels", "events"),
+    *(_PER_CHANNEL + _PER_TRIAL + _LAYOUT),
+)
 """All that a system holds besides its samples and its inputs."""
 
 
@@ -52,6 +56,8 @@ class System:
         inputs: What drove the system, laid out like `data`, with channels of its own.
         units: Each channel's unit.
         kinds: What each channel measures, such as EEG or ECG.
+        grid: (height, width), if the channels are the points of a picture, row by row.
+        iq: Whether the channels are pairs of a real and an imaginary part, as complex data become.
     """
 
     samples: NDArray[Any]
@@ -69,6 +75,8 @@ class System:
     conditions: tuple[str, ...] | None
     starts: tuple[float, ...] | None
     inputs: "System | None"
+    grid: tuple[int, int] | None
+    iq: bool
     _hashed: list[str]  # filled when needed, and shared with relabelled copies
 
     def __init__(
@@ -87,10 +95,21 @@ class System:
         inputs: Any = None,
         units: Sequence[object] | None = None,
         kinds: Sequence[object] | None = None,
+        grid: Sequence[int] | None = None,
+        iq: bool = False,
     ) -> None:
         given = locals()
         self._hold(data, name, own=True, stated=channels is not None)
-        self._describe({key: given[key] for key in (*DESCRIPTION, "inputs")})
+        self._describe(
+            {key: given[key] for key in (*DESCRIPTION, "inputs")} | {"iq": iq or self.iq}
+        )
+
+    @classmethod
+    def from_field(cls, frames: Any, rate: float | None = None, **labels: Any) -> "System":
+        """(time, height, width), whose modes are then drawn as pictures."""
+        if (array := np.asanyarray(frames)).ndim != 3 or not array.size:
+            raise DataError(f"The frames have shape {array.shape}. Give (time, height, width).")
+        return cls([array.reshape(len(array), -1)], rate, grid=array.shape[1:], **labels)
 
     @classmethod
     def from_spikes(cls, times_by_unit: Any, bin_width: float = 0.01, **labels: Any) -> "System":
@@ -118,6 +137,10 @@ class System:
             self._hashed.append(digest.hexdigest())
         return self._hashed[0]
 
+    def as_given(self, values: NDArray[Any]) -> NDArray[Any]:
+        """(time, channels) values of this system, as complex numbers if it was given so."""
+        return values[:, ::2] + 1j * values[:, 1::2] if self.iq else values
+
     def replace(self, **changes: Any) -> "System":
         """The same data with another rate, name, group, or any other argument of `System`.
 
@@ -140,7 +163,7 @@ class System:
         other = System.__new__(System)
         other._hold(list(trials), self.name, own=True, stated=True)
         stale = (
-            _PER_CHANNEL * (len(other.channels) != len(self.channels))
+            (_PER_CHANNEL + _LAYOUT) * (len(other.channels) != len(self.channels))
             + _PER_TRIAL * (len(other.lengths) != len(self.lengths))
             + ("inputs",) * (other.lengths != self.lengths)
         )
@@ -217,23 +240,30 @@ class System:
 
     def _hold(self, data: Any, name: str, own: bool, stated: bool) -> None:
         try:
-            samples, lengths = as_trials(data, own, stated)
+            samples, lengths, iq = as_trials(data, own, stated)
         except DataError as error:
             raise error.about(name) from None
-        columns = tuple(map(str, getattr(data, "columns", range(1, samples.shape[1] + 1))))
-        vars(self).update(samples=samples, lengths=lengths, _hashed=[], channels=columns)
+        names = map(str, getattr(data, "columns", range(1, samples.shape[1] // (1 + iq) + 1)))
+        columns = _paired(names) if iq else tuple(names)
+        vars(self).update(samples=samples, lengths=lengths, _hashed=[], channels=columns, iq=iq)
 
     def _describe(self, given: Mapping[str, Any]) -> None:
         if extra := sorted(set(given) - {*DESCRIPTION, "inputs"}):
             raise TypeError(f"A system has no {listed(extra)}. Give other labels as labels=.")
         name = UNNAMED if given["name"] is None else str(given["name"])
         own: dict[str, Any] = {key: label_text(given.get(key)) for key in ("group", "subject")}
+        iq, count = bool(given.get("iq")), len(self.channels)
         try:
             for key in _PER_CHANNEL:
-                own[key] = _one_each(given.get(key), len(self.channels), "channel", str)
+                values = given.get(key)
+                if iq and values is not None and 2 * len(values) == count:
+                    values = _paired(values) if key == "channels" else np.repeat(values, 2)
+                own[key] = _one_each(values, count, "channel", str)
             for key, kind in zip(_PER_TRIAL, (str, _seconds), strict=True):
                 own[key] = _one_each(given.get(key), len(self.lengths), "trial", kind)
             own |= {
+                "iq": iq,
+                "grid": _checked_grid(given.get("grid"), count, iq),
                 "rate": _checked_rate(given.get("rate")),
                 "channels": own["channels"] or self.channels,
                 "starts": own["starts"] if any(own["starts"] or ()) else None,
@@ -255,7 +285,7 @@ def as_system(data: Any, name: str = UNNAMED, stated: bool = False) -> System:
         return data.replace(name=name) if data.name == UNNAMED != name else data
     system = System.__new__(System)
     system._hold(data, name, own=False, stated=stated)
-    system._describe({"name": name})
+    system._describe({"name": name, "iq": system.iq})
     return system
 
 
@@ -291,6 +321,18 @@ def _one_each(values: Any, count: int, what: str, kind: Any) -> tuple[Any, ...] 
             f"There are {len(values)} labels for {count} {what}s. Give one for each {what}."
         )
     return None if values is None else tuple(map(kind, values))
+
+
+def _paired(names: Iterable[object]) -> tuple[str, ...]:
+    return tuple(f"{name} {part}" for name in names for part in "IQ")
+
+
+def _checked_grid(grid: Any, channels: int, iq: bool) -> tuple[int, int] | None:
+    if iq and channels % 2:
+        raise DataError(f"Its {channels} channels are not pairs of a real and an imaginary part.")
+    if grid is not None and (len(grid) != 2 or math.prod(grid) * (1 + iq) != channels):
+        raise DataError(f"Its {channels:,} channels do not fill a grid of {grid}.")
+    return None if grid is None else (int(grid[0]), int(grid[1]))
 
 
 def _checked_rate(rate: Any) -> float | None:

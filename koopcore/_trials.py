@@ -13,18 +13,19 @@ from koopcore._runtime._resources import require_memory
 _SHAPES = "Give (time, channels), (trials, time, channels), or a list of (time, channels)."
 
 
-def as_trials(data: Any, own: bool, stated: bool) -> tuple[NDArray[Any], tuple[int, ...]]:
-    """Read-only (time, channels) of all trials end to end, and their lengths.
+def as_trials(data: Any, own: bool, stated: bool) -> tuple[NDArray[Any], tuple[int, ...], bool]:
+    """Read-only (time, channels) of all trials end to end, their lengths, and if they are I/Q.
 
     `own` asks for a copy, and `stated` says that the order of the axes is known to be right.
     """
     samples, lengths = _stack(data, own)
     named = any(isinstance(column, str) for column in getattr(data, "columns", ()))
     if not (stated or named or _is_trial_list(data)):
-        _check_order(samples.reshape(len(lengths), lengths[0], -1))
-    samples = samples.view()
+        _check_order(samples.real.reshape(len(lengths), lengths[0], -1))
+    iq = samples.dtype.kind == "c"
+    samples = samples.view(samples.real.dtype)
     samples.flags.writeable = False
-    return samples, lengths
+    return samples, lengths, iq
 
 
 def as_counts(times_by_unit: Any, width: Any) -> tuple[NDArray[Any], float]:
@@ -44,7 +45,7 @@ def as_counts(times_by_unit: Any, width: Any) -> tuple[NDArray[Any], float]:
     counts = np.zeros((int(bins.max() - first) + 1, len(units)), np.float32)
     owners = np.repeat(np.arange(len(units)), list(map(len, units)))
     np.add.at(counts, ((bins - first).astype(np.intp), owners), 1)
-    return counts, float(first * width)
+    return counts, float(first) * float(width)
 
 
 def _stack(data: Any, own: bool) -> tuple[NDArray[Any], tuple[int, ...]]:
@@ -108,14 +109,14 @@ def _numbers(data: Any, own: bool) -> NDArray[Any]:
     try:
         array = np.asarray(data)
         kind = array.dtype.kind
-        if kind in "biufO":
-            dtype = np.float32 if array.dtype == np.float32 else np.float64
+        if kind in "biufcO":
+            dtype = (
+                array.dtype if array.dtype in (np.float32, np.complex64, np.complex128) else float
+            )
             array = np.array(array, dtype=dtype, order="C", copy=own or None)
     except (TypeError, ValueError, RuntimeError) as error:
         raise DataError(f"The data are not an array of numbers ({error}). {_SHAPES}") from None
-    if kind == "c":
-        raise DataError("The data are complex. Give the real and imaginary parts as two channels.")
-    if kind not in "biufO":
+    if kind not in "biufcO":
         raise DataError(f"The data are not numbers (type {array.dtype}). {_SHAPES}")
     if array.size == 0:
         raise DataError(f"The data are empty (shape {array.shape}). {_SHAPES}")

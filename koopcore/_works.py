@@ -57,6 +57,16 @@ WORKS = {
         "Kornblith, S., Norouzi, M., Lee, H. and Hinton, G. (2019). Similarity of neural network "
         "representations revisited. International Conference on Machine Learning, 3519–3529.",
     ),
+    "Korda": Work(
+        "Korda et al. 2020",
+        "Korda, M., Putinar, M. and Mezić, I. (2020). Data-driven spectral analysis of the Koopman "
+        "operator. Applied and Computational Harmonic Analysis 48(2), 599–629.",
+    ),
+    "Larimore": Work(
+        "Larimore 1990",
+        "Larimore, W. E. (1990). Canonical variate analysis in identification, filtering, and "
+        "adaptive control. 29th IEEE Conference on Decision and Control, 596–604.",
+    ),
     "Nichols": Work(
         "Nichols and Holmes 2002",
         "Nichols, T. E. and Holmes, A. P. (2002). Nonparametric permutation tests for functional "

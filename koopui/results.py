@@ -8,7 +8,17 @@ from contextlib import contextmanager
 import numpy as np
 import streamlit as st
 
-from koopcore import Cache, Comparison, Job, KoopscopeError, compare, default_cache, make_key, plan
+from koopcore import (
+    Cache,
+    Comparison,
+    Job,
+    KoopscopeError,
+    Notice,
+    compare,
+    default_cache,
+    make_key,
+    plan,
+)
 from koopcore.analysis import Inspection, Layout, mds
 from koopcore.io import doubts
 from koopcore.tuning import Tuned
@@ -19,6 +29,7 @@ from koopui.state import Session
 from koopui.text import count, markdown
 
 _STAGES = {"fit": "Fitting systems", "compare": "Comparing pairs"}
+_LEADING = ("tuned", "hum", "flat", "clipped", "loud-channel")  # these come first
 _SHOWN_MESSAGES = 3
 _FIRST_UPDATE, _NEXT_UPDATE = 0.5, 0.3  # seconds
 
@@ -130,10 +141,15 @@ def left_out(reasons: Sequence[str]) -> None:
             st.text("\n".join(rest))
 
 
-def notes(messages: Sequence[str]) -> None:
-    """What was lowered, resampled or folded."""
-    for message in messages[:_SHOWN_MESSAGES]:
-        st.info(markdown(message), icon=":material/info:")
+def notes(messages: Sequence[str], current: Session | None = None) -> None:
+    """What was lowered, resampled or folded. With the session, a remedy is one click."""
+    messages = sorted(messages, key=lambda line: getattr(line, "kind", "") not in _LEADING)
+    for number, message in enumerate(messages[:_SHOWN_MESSAGES]):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.info(markdown(message), icon=":material/info:")
+            if current and isinstance(message, Notice) and (remedy := message.remedy):
+                key = f"remedy-{number}-{hash(message)}"
+                st.button(remedy.label, key, on_click=current.answer, args=(remedy.keywords,))
     if rest := messages[_SHOWN_MESSAGES:]:
         with st.expander(count(len(rest), "more note")):
             st.text("\n".join(rest))
@@ -148,7 +164,8 @@ def comparison_notes(current: Session, result: Comparison) -> None:
                 *tuned,
                 *(line for line in result.warnings if line.kind != "left-out"),
                 *reading_notes(current),
-            ]
+            ],
+            current,
         )
 
 

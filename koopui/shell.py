@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from koopcore import METHODS, SETTINGS, applicable
+from koopcore import METHODS, QUESTIONS, SETTINGS, applicable
 from koopui import widgets
 from koopui.paths import ICON, LOGO
 from koopui.samples import SAMPLE_SETS
@@ -113,12 +113,26 @@ def _controls(current: Session, method: str) -> None:
             st.caption("Their labels and results go with them. The Export page can save them.")
             st.button("Discard them", icon=":material/delete:", on_click=current.close)
     st.selectbox(
+        "What counts as the same?",
+        QUESTIONS,
+        help="Each answer chooses a method.",
+        **widgets.bound("question", current.question, lambda text: current.answer(QUESTIONS[text])),
+    )
+    st.selectbox(
         "Method",
         METHODS,
         format_func=lambda name: METHODS[name].title,
         help=METHODS[current.method].summary,
         **widgets.bound("method", current.method, current.choose_method),
     )
+    if len({system.group for system in current.dataset.systems} - {None}) > 1 and st.button(
+        "Find the best method",
+        icon=":material/leaderboard:",
+        type="tertiary",
+        help="Scores each on held-out subjects.",
+    ):
+        st.session_state.update({"ablation-tab": "Methods side by side", "score-methods": True})
+        st.switch_page(PAGES["Ablation"][0])
     active = applicable(method, current.values)
     as_sliders = not st.session_state.get("typed")
     with st.container(gap="xsmall"):

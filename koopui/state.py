@@ -10,6 +10,7 @@ import streamlit as st
 from koopcore import (
     DEFAULT_METHOD,
     METHODS,
+    QUESTIONS,
     SETTINGS,
     Comparison,
     Finding,
@@ -151,6 +152,18 @@ class Session:
 
     def choose_method(self, method: str) -> None:
         self.choose_settings(method, carried_over(self.chosen, self.method, method))
+
+    def answer(self, keywords: Mapping[str, Any]) -> None:
+        """Take on a remedy's or an answer's settings, and any method among them."""
+        self.choose_method(keywords.get("method", self.method))
+        self.chosen.update({name: value for name, value in keywords.items() if name != "method"})
+
+    @property
+    def question(self) -> str:
+        """What the method and settings count as the same."""
+        values = self.values | {"method": self.method}
+        exact = (text for text, own in QUESTIONS.items() if own.items() <= values.items())
+        return next(exact, METHODS[self.method].question)
 
     def choose_settings(self, method: str, chosen: Mapping[str, Any]) -> None:
         """`chosen` is changed in place, since widgets' callbacks hold it."""

@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from koopcore import METHODS, plot
+from koopcore import METHODS, is_unbiased, plot
 from koopcore.plot.style import COLOURS, SYMBOLS
 from koopui import charts, results, shell
-from koopui.panels import stages
+from koopui.panels import modes, stages
+from koopui.text import markdown
 
 current = shell.start("Spectrum", "Spectrum", needs_modes=True)
 results.require_systems(current)
@@ -37,41 +38,54 @@ colours = (
 found = [inspection.spectrum for inspection in inspections]
 drawn = [plot.Drawn(*look) for look in zip(found, colours, SYMBOLS, strict=False)]
 
-instead = f" {METHODS[current.method].title} fits no modes; these are the default method's."
-st.markdown(
-    stages.headline(inspections[0]) + (instead if current.spectral_method != current.method else "")
-)
+confirmed = modes.find(current, [systems[one.name] for one in found])
+st.markdown(markdown(" ".join(own.sentence for own in confirmed[:2])))
+modes.table(confirmed)
+title = METHODS[current.spectral_method].title
 left, right = st.columns(2, gap="medium")
 with left:
-    charts.show(plot.eigenvalues(drawn, zoom=zoom), "plane", "Eigenvalues")
+    charts.show(
+        plot.eigenvalues(drawn, zoom=zoom, confirmed=confirmed, height=380), "plane", "Eigenvalues"
+    )
     st.caption(
-        "Modes near the circle last long. Size is weight; faint modes are background, and hollow "
-        "ones dropped."
+        f"Orange boxes are the confirmed modes, over the eigenvalues of “{title}”. Near the "
+        "circle, a mode lasts long. Size is weight; faint ones are background, and hollow ones "
+        "dropped."
     )
 with right:
-    charts.show(plot.frequency_decay(drawn), "frequencies", "Frequency against decay")
+    charts.show(
+        plot.frequency_decay(drawn, confirmed=confirmed, height=380),
+        "frequencies",
+        "Frequency against decay",
+    )
     st.caption(
-        "The same modes in physical terms: one for each conjugate pair, less any background."
+        "The same in physical terms: one for each conjugate pair, less any background."
+        + " Noise biases this method, so its decays are not the system's."
+        * (not is_unbiased(found[0].settings))
     )
 with st.container():
-    results.notes([f"{one.name}: {warning}" for one in found for warning in one.warnings])
+    notices = [(one.name, notice) for one in found for notice in one.warnings]
+    notices += [(own.system.name, n) for own in confirmed for n in own.warnings if n.kind == "hum"]
+    worded = (notice.about(name, text=f"{name}: {notice}") for name, notice in notices)
+    results.notes(list(dict.fromkeys(worded)), current)
 
-titles = ["Signal and spectrogram", "Singular values and residuals", "Pseudospectrum", "Modes"]
-signal, cuts, pseudospectrum, modes = st.tabs(titles, key="spectrum-tab", on_change="rerun")
-if cuts.open:
-    with cuts:
+titles = ["Signal and spectrogram", "Are the modes real?", "See a mode"]
+titles += ["Singular values and residuals", "Pseudospectrum", "Fitted modes"]
+tabs = st.tabs(titles, key="spectrum-tab", on_change="rerun")
+signal, real, shapes, cuts, pseudospectrum, fitted = tabs
+with next((tab for tab in tabs if tab.open), signal):
+    shown, index = [one.name for one in found], 0
+    if len(shown) > 1 and not cuts.open:
+        name = st.selectbox("System", shown, key="followed", persist_state="session", width=420)
+        index = shown.index(name)
+    if cuts.open:
         stages.cuts(inspections, drawn)
-else:
-    with signal if signal.open else modes if modes.open else pseudospectrum:
-        shown = [one.name for one in found]
-        index = 0
-        if len(shown) > 1:
-            name = st.selectbox("System", shown, key="followed", persist_state="session", width=420)
-            index = shown.index(name)
-        if signal.open:
-            stages.signal(inspections[index], drawn[index])
-        elif modes.open:
-            stages.modes(inspections[index], drawn[index])
-        else:
-            view = plot.extent([found[index]], zoom)
-            stages.pseudospectrum(inspections[index], drawn[index], view)
+    elif real.open or shapes.open:
+        for own in (own for own in confirmed if own.system.name == shown[index]):
+            (modes.evidence if real.open else modes.use)(own)
+    elif fitted.open:
+        stages.modes(inspections[index], drawn[index])
+    elif pseudospectrum.open:
+        stages.pseudospectrum(inspections[index], drawn[index], plot.extent([found[index]], zoom))
+    else:
+        stages.signal(inspections[index], drawn[index])

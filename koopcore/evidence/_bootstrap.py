@@ -131,7 +131,7 @@ class _Pieces:
     """The trials or blocks of one system. In a resample each is a trial, so no join is fitted."""
 
     system: System
-    pieces: list[NDArray[Any]]
+    pieces: list[tuple[int, int, int]]
     strata: list[list[int]]
     description: str
 
@@ -144,8 +144,14 @@ class _Pieces:
             strata = list(by_condition(system).values())
             if min(map(len, strata)) < _ENOUGH_REPEATS:
                 strata = [list(range(len(trials)))]
-            return cls(system, trials, strata, f"{len(trials):,} trials")
-        blocks = blocks_of([trials[index] for index in usable], span, step)
+            return cls(
+                system,
+                [(n, 0, len(t)) for n, t in enumerate(trials)],
+                strata,
+                f"{len(trials):,} trials",
+            )
+        places = [np.c_[np.full(len(trials[n]), n), np.arange(len(trials[n]))] for n in usable]
+        blocks = [(own[0, 0], own[0, 1], own[-1, 1] + 1) for own in blocks_of(places, span, step)]
         if len(blocks) < _LEAST_BLOCKS:
             raise DataError(
                 f"{system.name}: It is too short to cut into {_LEAST_BLOCKS} blocks for "
@@ -157,7 +163,7 @@ class _Pieces:
         return np.concatenate([rng.choice(members, len(members)) for members in self.strata])
 
     def joined(self, picks: Ints) -> System:
-        return self.system.with_trials([self.pieces[pick] for pick in picks], conditions=None)
+        return self.system.cut([self.pieces[pick] for pick in picks], conditions=None)
 
 
 def blocks_of(trials: list[NDArray[Any]], span: int, step: int) -> list[NDArray[Any]]:
@@ -180,5 +186,7 @@ def _frame(system: System, settings: Settings) -> tuple[int, int]:
     if METHODS[settings["method"]].spectral:
         embedding = Embedding.from_settings(settings)
         return embedding.span + embedding.hop, embedding.hop
+    if "segment" not in settings and not METHODS[settings["method"]].must_match:
+        return min(8, max(system.lengths)), min(8, max(system.lengths))
     span = min(settings.get("segment", 1), max(system.lengths))
     return span, -(-span // 2)

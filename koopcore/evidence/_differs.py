@@ -1,7 +1,9 @@
 """Where in the complex plane, and so at which frequencies and decay rates, two groups differ."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,13 @@ from scipy import sparse
 
 from koopcore._comparison import Comparison
 from koopcore._errors import DataError, Notice, SettingsError, listed
+from koopcore._job import Job
+from koopcore._plan import plan
 from koopcore._result import Result, Table, columns
+from koopcore._runtime._cache import NO_CACHE
 from koopcore._spectrum import Spectrum
 from koopcore.evidence import _plane as plane, _words as words
+from koopcore.evidence._bands import differing_bands
 from koopcore.evidence._design import Design
 from koopcore.evidence._groups import INDEPENDENT, check_shuffling
 from koopcore.evidence._matching import Fair
@@ -32,7 +38,7 @@ class ModeDifference:
     Attributes:
         group: The group that has more.
         frequency: Of that group's excess, in Hz, or cycles a sample if the rate is unknown.
-        decay_rate: Of the excess, per second or per sample.
+        decay_rate: Of the excess, per second or per sample. NaN for a method that fits no modes.
         weight: The group's mean weight in `band`, or without one, around that frequency and decay.
         other_weight: The other group's.
         share: Of the cost of moving one group's average spectrum onto the other's, the part that
@@ -80,6 +86,11 @@ class Differences(Result):
         return replace(self, modes=modes)
 
     @property
+    def by_power(self) -> bool:
+        """Whether power spectra were compared, since the method fits no modes."""
+        return bool(np.isnan(self.clouds[0][1]).any())
+
+    @property
     def sentence(self) -> str:
         if not any(cloud.size for cloud in self.clouds):
             return f"Neither {self.groups[0]} nor {self.groups[1]} has a mode above the background."
@@ -98,6 +109,12 @@ class Differences(Result):
         unit, per = ("Hz", "second") if self.rate else ("cycles a sample", "sample")
         change = "decaying" if mode.decay_rate >= 0 else "growing"
         tested = f", p = {p_text(mode.p_value)}" if self.smallest_p <= ALPHA else ""
+        if self.by_power:
+            return (
+                f"{mode.group} stands out near {words.number(mode.frequency)} {unit} against the "
+                f"rest of its spectrum ({percent(mode.weight)} of its power against "
+                f"{percent(mode.other_weight)}{tested})"
+            )
         return (
             f"{mode.group} has more weight near {words.number(mode.frequency)} {unit}, {change} in "
             f"the fit at {words.number(abs(mode.decay_rate))} a {per} ({percent(mode.weight)} "
@@ -117,15 +134,22 @@ class Differences(Result):
             for m in self.modes
         ]
         table = columns((*headings, "The other's", "Share of distance", "p"), rows)
+        if self.by_power:
+            del table[headings[2]]
         if not self.rate:  # as with tokens, where a period says more than a frequency
             table["Period (samples)"] = [1 / row[1] if row[1] else None for row in rows]
         return table
 
     @property
     def prose(self) -> str:
+        what = (
+            "log power, less its median difference from the mean spectrum, was compared in 64 bands"
+            if self.by_power
+            else "spectral weight was compared on overlapping patches of the complex plane at "
+            "seven scales, each within one peak of their joint spectrum"
+        )
         return (
-            "The groups' spectral weight was compared on overlapping patches of the complex plane "
-            "at seven scales, each within one peak of their joint spectrum, and p-values were "
+            f"The groups' {what}, and p-values were "
             "corrected for the search by the permutation distribution of the largest statistic "
             f"(Nichols and Holmes 2002). {self._design.description}"
         )
@@ -159,6 +183,8 @@ def what_differs(
     design = _two_groups(comparison, first, second, INDEPENDENT.check(independent))
     fair = Fair.of(comparison, design, progress)
     design = fair.design
+    if not comparison.spectra:
+        return _by_bands(fair, shuffling)
     spectra = [fair.comparison.spectra[row] for row in design.rows]
     owners = np.repeat(np.arange(len(spectra)), [len(s.weights) for s in spectra])
     places, rate = _places(spectra)
@@ -181,6 +207,31 @@ def what_differs(
     clouds = table[:, facts & (sides == 0)], table[:, facts & (sides == 1)]
     groups = design.names[0], design.names[1]
     return Differences(groups, tuple(modes), smallest, rate, fair.notes, clouds, design)
+
+
+def _by_bands(fair: Fair, shuffling: tuple[int, int]) -> Differences:
+    design, planned = fair.design, plan(fair.comparison.systems, fair.comparison.settings).jobs
+    signals = [job.signal(NO_CACHE) for row in design.rows if isinstance(job := planned[row], Job)]
+    rate = signals[0].rate if all(signal.rate for signal in signals) else None
+    test = partial(_corrected_p, design=design, permutations=shuffling[0], seed=shuffling[1])
+    runs, centres, means, smallest = differing_bands(signals, design, test)
+    unit = rate or 1.0
+    modes = [
+        ModeDifference(
+            design.names[side],
+            unit * peak,
+            math.nan,
+            weights[0],
+            weights[1],
+            share,
+            p,
+            (unit * low, unit * high),
+        )
+        for side, peak, (low, high), weights, share, p in runs[:_MOST_MODES]
+    ]
+    first, second = (np.array([unit * centres, np.full(len(own), np.nan), own]) for own in means)
+    groups = design.names[0], design.names[1]
+    return Differences(groups, tuple(modes), smallest, rate, fair.notes, (first, second), design)
 
 
 def _search(
@@ -244,10 +295,10 @@ def _search(
 def _two_groups(comparison: Comparison, first: Any, second: Any, independent: bool) -> Design:
     if not isinstance(comparison, Comparison):
         raise DataError("This needs the spectra behind the distances. Give the result of compare.")
-    if not comparison.spectra:
+    if not (comparison.spectra or {"sensors", "segment"} & comparison.settings.keys()):
         raise SettingsError(
-            f"{comparison.settings['method']} fits no modes, so none can be singled out. "
-            "Choose a method that fits a spectrum."
+            f"{comparison.settings['method']} fits no modes and sees no frequency, so none can be "
+            "singled out. Choose a method that fits a spectrum."
         )
     design = Design.read(comparison.groups, comparison.subjects, len(comparison.names), independent)
     names = list(map(str, design.names))

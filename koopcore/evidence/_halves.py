@@ -1,6 +1,7 @@
 """Copies of a system: a mended one, and two that share no sample."""
 
 from koopcore._errors import DataError
+from koopcore._flaws import unstuck
 from koopcore._mend import unpadded
 from koopcore._methods import DEFAULT_METHOD, defaults
 from koopcore._prepare import AS_MENDED, check_values, prepare
@@ -15,6 +16,7 @@ def mended(system: System, settings: Settings) -> System:
     """
     own = defaults(DEFAULT_METHOD) | {n: settings[n] for n in AS_MENDED if n in settings}
     system = unpadded(system) if own["padding"] == "drop" else system
+    system = unstuck(system) if own["stuck"] == "drop" else system
     try:
         check_values(system)
         signal = prepare(system, own)
@@ -22,9 +24,12 @@ def mended(system: System, settings: Settings) -> System:
         if error.choices:
             raise error.about(system.name) from None
         return system  # its fit will name the fault
-    if not signal.notes and own["baselines"] != "remove":
+    if (
+        all(n.kind in ("flat", "clipped", "loud-channel") for n in signal.notes)
+        and own["baselines"] != "remove"
+    ):
         return system
-    return system.with_trials(trial.T for trial in signal.trials)
+    return signal.as_system(system, system.channels)
 
 
 def halves(system: System) -> tuple[System, System]:

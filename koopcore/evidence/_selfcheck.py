@@ -94,7 +94,7 @@ def self_check(system: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Se
     scale = _SCALE if all(np.abs(trial).max() < 1e300 for trial in trials) else 1 / _SCALE
     versions = {
         "copy": trials,
-        "rotated": list(map(_rotated, trials)),
+        "rotated": [_rotated(original.as_given(trial)).view(np.float64) for trial in trials],
         "rescaled": [trial * scale for trial in trials],
     }
     # Other channel names keep `compare` from recognising the copy and writing 0 unseen.
@@ -102,6 +102,8 @@ def self_check(system: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Se
     copies = [original.with_trials(data, channels=channels) for data in versions.values()]
     result = compare([original], method, against=copies, cache=False, **settings | AS_MENDED)
     excuses = {"rotated": _why_rotation_matters(result.settings, len(channels))}
+    if METHODS[method].by_size:
+        excuses["rescaled"] = f"{method} compares sizes"
     checks = (
         Check(name, distance, distance <= TOLERANCE, excuses.get(name))
         for name, distance in zip(versions, result.distances[0].tolist(), strict=True)
@@ -111,7 +113,7 @@ def self_check(system: Any, method: str = DEFAULT_METHOD, **settings: Any) -> Se
 
 def _rotated(trial: Floats) -> Floats:
     """The orthonormal cosine transform mixes all channels. A single channel changes its sign."""
-    return np.asarray(-fft.dct(trial, type=4, norm="ortho", axis=1))
+    return np.ascontiguousarray(-fft.dct(trial, type=4, norm="ortho", axis=1))
 
 
 def _why_rotation_matters(settings: Settings, channels: int) -> str | None:

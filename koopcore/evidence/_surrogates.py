@@ -96,7 +96,12 @@ def limits(comparison: Comparison) -> str:
             "surrogates keep. A change may come from nonlinear dynamics, but also from bursts, "
             "drift or chance."
         )
-    seer = "a linear embedding" if method.spectral else "the power spectrum"
+    if "sensors" in comparison.settings:
+        return (
+            "This method also sees envelopes, which surrogates do not keep. A change may come from "
+            "nonlinear dynamics, but also from bursts, drift or chance."
+        )
+    seer = "a linear embedding" if method.spectral else "this method"
     return (
         f"Surrogates keep the power spectra and cross-spectra, which is nearly all that {seer} "
         "sees. A small change is therefore expected, and does not show that the dynamics are "

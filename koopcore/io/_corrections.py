@@ -85,6 +85,9 @@ CORRECTIONS = table(
             "Names, kinds or numbers, separated by commas. * stands for any text, and 3-8 "
             "for a range.",
             stage="shape"),
+    Setting("input_channels", "Channels that are inputs", str, "",
+            "Those that drove the system, such as a stimulus, named as for drop_channels.",
+            stage="shape"),
     Setting("split_channels", "Split channels into systems", str, "",
             '"each", "kind", "prefix", or named sets such as "front: F*; back: O1, O2, 9-12".',
             stage="shape"),

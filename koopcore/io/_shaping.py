@@ -44,6 +44,8 @@ def reshaped(reading: Reading, corrections: Settings, one_subject: bool = False)
     try:
         if unwanted := corrections.get("drop_channels"):
             systems = [_without(system, unwanted, result) for system in systems]
+        if drive := corrections.get("input_channels"):
+            systems = [_with_inputs(system, drive, result) for system in systems]
         origins: dict[str, tuple[str, str | None]] = {}
         if rule := corrections.get("split_channels"):
             sets = [
@@ -111,6 +113,14 @@ def _without(system: System, text: str, reading: Reading) -> System:
     if dropped:
         reading.notes.append(f"Left out: {listed([system.channels[i] for i in dropped], 8)}.")
     return _with_channels(system, sorted(set(range(len(system.channels))) - set(dropped)))
+
+
+def _with_inputs(system: System, text: str, reading: Reading) -> System:
+    if not (chosen := _select(system, text, reading)):
+        return system
+    reading.notes.append(f"Taken as inputs: {listed([system.channels[i] for i in chosen], 8)}.")
+    others = sorted(set(range(len(system.channels))) - set(chosen))
+    return system.pick(others, inputs=system.pick(chosen, inputs=None))
 
 
 def _by_channels(system: System, rule: str, reading: Reading) -> dict[str, System]:

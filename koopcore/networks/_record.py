@@ -31,7 +31,8 @@ def record(
 ) -> System:
     """Run `module(*inputs)` once, and return a layer's output with one trial for each sequence.
 
-    The module runs in evaluation mode without gradients, and is left as it was found.
+    The module runs in evaluation mode without gradients, and is left as it was found. An argument
+    with real numbers for each step becomes the system's `inputs`.
 
     Args:
         module: A `torch.nn.Module`.
@@ -64,10 +65,31 @@ def record(
         if stepped is None:
             stepped = _is_stepped(layers[layer], outputs)
         trials = _join_steps(outputs) if stepped else _join(outputs, batch_first)
-        trials = unpadded(trials, mask, lengths, _arguments(module, inputs))
+        arguments = _arguments(module, inputs)
+        drive = _drive(arguments, trials, batch_first)
+        trials = unpadded(trials, mask, lengths, arguments)
+        drive = drive and [own.numpy() for own in unpadded(drive, mask, lengths, arguments)]
     except DataError as error:
         raise error.about(f"The layer {layer}" if layer else "The module") from None
-    return System([trial.numpy() for trial in trials], rate, name, group, subject)
+    return System(
+        [trial.numpy() for trial in trials], rate, name, group, subject, inputs=drive or None
+    )
+
+
+def _drive(arguments: Mapping[str, Any], trials: Sequence[Any], batch_first: bool) -> list[Any]:
+    """The sequences of the first argument that has real numbers for each step of each trial."""
+    wanted = {(len(trials), len(trial)) for trial in trials}
+    for name, given in arguments.items():
+        if (
+            torch.is_tensor(given)
+            and given.is_floating_point()
+            and given.ndim > 1
+            and "mask" not in name
+        ):
+            for own in (given, given.transpose(0, 1))[:: 1 if batch_first else -1]:
+                if {tuple(own.shape[:2])} == wanted:
+                    return list(_copied(own).reshape(*own.shape[:2], -1))
+    return []
 
 
 def _declared_order(layers: Mapping[str, Any], layer: str) -> bool:

@@ -141,6 +141,8 @@ def mode_clouds(found: Differences, palette: Palette) -> go.Figure:
 
 
 def weight_by_frequency(found: Differences, palette: Palette) -> go.Figure:
+    if found.by_power:
+        return _mean_powers(found, palette)
     extent = _extent(found, 0)
     edges = np.linspace(0, extent[1], 61)
     bands = [mode.band for mode in found.modes if mode.band]
@@ -166,6 +168,35 @@ def weight_by_frequency(found: Differences, palette: Palette) -> go.Figure:
         xaxis=axis(style.frequency_title(found.rate), range=extent),
         yaxis=axis("Mean weight", tickformat=".0%"),
     )
+
+
+def _mean_powers(found: Differences, palette: Palette) -> go.Figure:
+    traces = [
+        {
+            "x": cloud[0],
+            "y": cloud[2] / np.gradient(cloud[0]),
+            "name": label(group),
+            "mode": "lines",
+        }
+        | {"line": {"color": palette.colour(group)}}
+        for group, cloud in zip(map(str, found.groups), found.clouds, strict=True)
+    ]
+    shade = {
+        "type": "rect",
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "opacity": 0.15,
+        "line": {"width": 0},
+    }
+    bands = [
+        shade | {"x0": m.band[0], "x1": m.band[1], "fillcolor": palette.colour(str(m.group))}
+        for m in found.modes
+        if m.band
+    ]
+    yaxis = axis("Mean density of power", type="log", exponentformat="power")
+    xaxis = axis(style.frequency_title(found.rate))
+    return figure(traces, HEIGHT, showlegend=True, shapes=bands, xaxis=xaxis, yaxis=yaxis)
 
 
 def ratios(floor: NoiseFloor) -> go.Figure:

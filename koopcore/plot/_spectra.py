@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from koopcore import Comparison, DataError, Spectrum, decay_name
+from koopcore import Comparison, DataError, Modes, Spectrum, decay_name
 from koopcore.analysis import Moves
 from koopcore.plot import style
+from koopcore.plot._modes import intervals
 from koopcore.plot._palette import Palette
 from koopcore.plot.style import COLOURS, FAINT, GREY, SYMBOLS, Trace, axis, colourbar, figure, label
 from koopcore.typing import Complexes, Floats
@@ -57,7 +58,12 @@ def extent(spectra: Sequence[Spectrum], zoom: bool) -> Extent:
 
 
 def eigenvalues(
-    spectra: Spectra, *, zoom: bool = False, palette: Palette | None = None, height: int = 400
+    spectra: Spectra,
+    *,
+    zoom: bool = False,
+    confirmed: Sequence[Modes] = (),
+    palette: Palette | None = None,
+    height: int = 400,
 ) -> go.Figure:
     """The complex plane. Size is weight; dropped modes are hollow, and background ones faint.
 
@@ -85,6 +91,7 @@ def eigenvalues(
         key = {"symbol": item.symbol, "color": item.colour, "size": 10}
         entry = {"x": [None], "y": [None], "mode": "markers", "marker": key, "name": item.name}
         traces += [dropped, kept, entry | {"legendgroup": item.name}]
+    traces += _confirmed([intervals(own, drawn[0].spectrum) for own in confirmed])
     worst = max(0.01, *(float(item.spectrum.residuals.max()) for item in drawn))
     colours = {"colorscale": _RESIDUAL_SCALE, "cmin": 0, "cmax": min(1.0, worst)}
     colours["colorbar"] = colourbar("Residual")
@@ -92,7 +99,11 @@ def eigenvalues(
 
 
 def frequency_decay(
-    spectra: Spectra, *, palette: Palette | None = None, height: int = 400
+    spectra: Spectra,
+    *,
+    confirmed: Sequence[Modes] = (),
+    palette: Palette | None = None,
+    height: int = 400,
 ) -> go.Figure:
     """One point for each conjugate pair that is not background."""
     drawn = _drawn(spectra)
@@ -102,8 +113,14 @@ def frequency_decay(
         own = item.spectrum
         if not rated:
             own = replace(own, frequencies=own.frequencies / (own.rate or 1.0), rate=None)
-        upper = np.flatnonzero((own.eigenvalues.imag >= 0) & ~own.background)
-        modes.append((np.abs(own.frequencies[upper]), own.decay_rates[upper], own.weights[upper]))
+        upper = np.flatnonzero(((own.eigenvalues.imag >= 0) | own.iq) & ~own.background)
+        modes.append(
+            (
+                (own.frequencies if own.iq else np.abs(own.frequencies))[upper],
+                own.decay_rates[upper],
+                own.weights[upper],
+            )
+        )
         traces.append(_modes(item, upper) | {"x": modes[-1][0], "y": modes[-1][1]})
     rate = drawn[0].spectrum.rate if rated else None
     xaxis = axis(style.frequency_title(rate))
@@ -115,7 +132,20 @@ def frequency_decay(
         if decays.size and 0 < 4 * (typical := np.quantile(decays, 0.95)) < decays.max():
             yaxis["range"] = [min(decays.min(), 0) - 0.1 * typical, 2 * typical]
             yaxis["title"]["text"] += f", {np.sum(decays > 2 * typical):,} faster not shown"
+    step = 1 if rated else drawn[0].spectrum.settings["downsample"]
+    traces += _confirmed(
+        [
+            intervals(m, per=1 if rated else (m.rate or 1) * m.settings["downsample"] / step)
+            for m in confirmed
+        ]
+    )
     return figure(traces, height, xaxis=xaxis, yaxis=yaxis, showlegend=True)
+
+
+def _confirmed(each: Sequence[list[Trace]]) -> list[Trace]:
+    """With one entry in the legend."""
+    traces = [trace for own in each for trace in own if len(trace["x"])]
+    return traces[:1] + [trace | {"showlegend": False} for trace in traces[1:]]
 
 
 def _by_group(
@@ -148,17 +178,42 @@ def singular_values(drawn: Sequence[Drawn], values: Sequence[Floats]) -> go.Figu
     yaxis = axis(
         "Singular value, relative to the first", type="log", exponentformat="power", dtick=1
     )
-    return _ranked(drawn, values, fitted, axis("Direction"), yaxis)
+    traces, shapes = [], []
+    for item, own, cut in zip(drawn, values, fitted, strict=True):
+        symbols = [item.symbol + ("" if rank < cut else "-open") for rank in range(len(own))]
+        traces.append(
+            {"x": np.arange(1, len(own) + 1), "y": own, "mode": "lines+markers", "name": item.name}
+            | {"line": {"color": item.colour, "width": 1}, "marker": {"symbol": symbols, "size": 7}}
+        )
+        if cut < len(own):
+            place = {"x0": cut + 0.5, "x1": cut + 0.5, "yref": "paper", "y0": 0, "y1": 1}
+            shapes.append(
+                {"type": "line", "line": {"color": GREY, "dash": "dash", "width": 1}} | place
+            )
+    return figure(
+        traces, 360, xaxis=axis("Direction"), yaxis=yaxis, shapes=shapes, showlegend=len(drawn) > 1
+    )
 
 
 def residuals(spectra: Spectra) -> go.Figure:
-    """Each mode's residual, the least first. Dropped modes are hollow."""
-    drawn = _drawn(spectra)
-    values = [np.sort(np.r_[d.spectrum.residuals, d.spectrum.dropped_residuals]) for d in drawn]
-    kept = [len(item.spectrum.residuals) for item in drawn]
-    return _ranked(
-        drawn, values, kept, axis("Mode, by residual"), axis("Residual", rangemode="tozero")
-    )
+    """Each mode's residual against its modulus. Dropped modes are hollow.
+
+    On the curve √(1 − |λ|²), a residual says no more than how fast the mode fades.
+    """
+    drawn, moduli = _drawn(spectra), np.sin(np.linspace(0, np.pi / 2, 91))
+    curve = {"x": moduli, "y": np.sqrt(1 - moduli**2), "name": "√(1 − |λ|²)", "mode": "lines"}
+    traces: list[Trace] = [curve | {"line": {"color": GREY, "dash": "dash", "width": 1}}]
+    for item in drawn:
+        own, hollow = item.spectrum, {"symbol": f"{item.symbol}-open", "color": item.colour}
+        dropped = {
+            "x": np.abs(own.dropped_eigenvalues),
+            "y": own.dropped_residuals,
+            "marker": hollow,
+        }
+        traces.append(dropped | {"mode": "markers", "name": "dropped", "showlegend": False})
+        traces.append(_modes(item) | {"x": np.abs(own.eigenvalues), "y": own.residuals})
+    yaxis = axis("Residual", rangemode="tozero")
+    return figure(traces, 360, xaxis=axis("Modulus, |λ|"), yaxis=yaxis, showlegend=True)
 
 
 def pseudospectrum(item: Drawn, points: Complexes, values: Floats, view: Extent) -> go.Figure:
@@ -250,22 +305,3 @@ def _plane_axes(view: Extent) -> dict[str, Any]:
         "xaxis": axis("Real part", range=[left, right], constrain="domain"),
         "yaxis": axis("Imaginary part", range=[-top, top], constrain="domain", scaleanchor="x"),
     }
-
-
-def _ranked(
-    drawn: Sequence[Drawn], values: Sequence[Floats], cuts: Sequence[int], xaxis: Any, yaxis: Any
-) -> go.Figure:
-    """Values by rank, hollow beyond each system's cut."""
-    traces, shapes = [], []
-    for item, own, cut in zip(drawn, values, cuts, strict=True):
-        symbols = [item.symbol + ("" if rank < cut else "-open") for rank in range(len(own))]
-        traces.append(
-            {"x": np.arange(1, len(own) + 1), "y": own, "mode": "lines+markers", "name": item.name}
-            | {"line": {"color": item.colour, "width": 1}, "marker": {"symbol": symbols, "size": 7}}
-        )
-        if cut < len(own):
-            place = {"x0": cut + 0.5, "x1": cut + 0.5, "yref": "paper", "y0": 0, "y1": 1}
-            shapes.append(
-                {"type": "line", "line": {"color": GREY, "dash": "dash", "width": 1}} | place
-            )
-    return figure(traces, 360, xaxis=xaxis, yaxis=yaxis, shapes=shapes, showlegend=len(drawn) > 1)

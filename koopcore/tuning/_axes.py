@@ -27,9 +27,20 @@ _USUAL: dict[str, tuple[float | None, ...]] = {
     "ridge": (0.0, 0.001, 0.01, 0.1, 1.0),
     "p": (1.0, 1.5, 2.0, 3.0),
     "bandwidth": (0.0125, 0.025, 0.05, 0.1, 0.2),
+    "horizon": (None, 4, 8, 16, 32, 64),
     "segment": (32, 64, 128, 256, 512),
 }
-_MAIN = ("window", "delays", "rank", "segment", "hop", "delay_interval", "downsample")
+_MAIN = (
+    "window",
+    "delays",
+    "rank",
+    "segment",
+    "horizon",
+    "sensors",
+    "hop",
+    "delay_interval",
+    "downsample",
+)
 _FILTER_SHARES = (0.005, 0.02, 0.1, 0.25)  # of the sampling rate
 _NEARBY = {"rank": (1 / 2, 1 / math.sqrt(2), 1, math.sqrt(2), 2)}
 _OCTAVES = (1 / 4, 1 / 2, 1, 2, 4)
@@ -68,6 +79,8 @@ def usual_values(name: str, systems: Sequence[System], start: Settings) -> list[
 def nearby_values(name: str, systems: Sequence[System], start: Settings) -> list[Any]:
     """What another careful user might have chosen: a frame up to four times shorter or longer."""
     setting, full = SETTINGS[name], defaults(start["method"]) | dict(start)
+    if setting.choices or full[name] is None:
+        return usual_values(name, systems, start)
     low, high = setting.low or 1, setting.high or math.inf
     if name in ("window", "delays"):
         low, high = least_window(full), typical_steps(systems, start) / 2

@@ -50,7 +50,9 @@ def seconds(
 def _fit_seconds(job: Job) -> float:
     reading = 1e-8 * job.system.samples.size * (1 if job.step == 1 else 6)
     if not METHODS[job.settings["method"]].spectral:
-        return 2e-4 + 2 * reading
+        if "horizon" in job.settings:
+            return 5e-3 + 2e-5 * min(sum(job.lengths), 40_000) * min(job.channels, 6) / 6
+        return 2e-3 + 40 * reading if "sensors" in job.settings else 2e-4 + 2 * reading
     frames, size, count = _shape(job)
     solving = 2e-5 * size + 1.5e-9 * count**3
     return 5e-4 + reading + solving + 1.2e-8 * frames * count * math.sqrt(job.channels)

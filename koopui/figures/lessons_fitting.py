@@ -17,7 +17,7 @@ from koopui.figures.board import (
     plane,
     rings,
 )
-from koopui.lessons.fitting import Crowd, Folding, Hidden, Ringing
+from koopui.lessons.fitting import Bias, Crowd, Folding, Hidden, Ringing
 
 
 def ringing_plane(found: Ringing) -> go.Figure:
@@ -139,3 +139,22 @@ def crowd_residuals(found: Crowd) -> go.Figure:
     xaxis = axis("Modes, in order of residual", range=[0, len(order) + 1])
     yaxis = axis("Residual", type="log", range=[-3, 0.15], dtick=1)
     return figure(traces, xaxis=xaxis, yaxis=yaxis)
+
+
+def bias_plane(found: Bias) -> go.Figure:
+    traces = [
+        rings(*parts([found.true]), name="true λ"),
+        dots(*parts([found.one_step]), GREY, name="one step"),
+        dots(*parts(found.confirmed), ESTIMATE, name="past to future"),
+    ]
+    return plane(traces, (0, 1.1), (0, 1.1))
+
+
+def bias_memory(found: Bias) -> go.Figure:
+    lags, sizes = np.arange(len(found.times)), np.abs(found.memory)
+    traces = [
+        line(found.times, sizes[1] ** lags, GREY, name="one step, repeated"),
+        line(found.times[1:], sizes[1] * abs(found.true) ** lags[:-1], TRUE, name="true decay"),
+        dots(found.times, sizes, ESTIMATE, name="measured"),
+    ]
+    return figure(traces, xaxis=axis("Lag (s)"), yaxis=axis("Correlation", range=[0, 1.05]))

@@ -103,6 +103,21 @@ LESSONS = {
         "real ones do. A residual is a mode's error in predicting its own next step, so it needs "
         "no true answer, and here it parts the two kinds. Look for the gap.",
     ),
+    "bias": Lesson(
+        "Noise and decay",
+        "Why does noise make a mode seem to fade faster?",
+        "A mode at 2 Hz is kicked at random. The sensors add **noise of their own**.",
+        fitting.BIAS,
+        fitting.bias,
+        (
+            Picture(lessons_fitting.bias_memory, 3, "The signal's correlation at each lag"),
+            Picture(lessons_fitting.bias_plane, 2, "The true and the fitted eigenvalues"),
+        ),
+        "Take the noise to 0, and both fits agree. Then raise it, and watch the first step drop.",
+        "Sensor noise is gone one sample later, so the correlation drops at the first lag and "
+        "then falls at the true rate. A one-step fit takes that drop for decay, however long the "
+        "record. A fit from the past to the future uses only later lags, and is right.",
+    ),
     "transport": Lesson(
         "Transport",
         "How far apart are two spectra?",

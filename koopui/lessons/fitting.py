@@ -1,10 +1,11 @@
-"""Four lessons on one system's spectrum: eigenvalues, delays, aliasing and spurious modes."""
+"""Five lessons on one system's spectrum: eigenvalues, delays, aliasing, spurious modes and bias."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.signal import lfilter
 
-from koopcore import Spectrum
+from koopcore import Spectrum, System, modes
 from koopcore.typing import Complexes, Floats
 from koopui.lessons.common import Reading, Slider, fitted, sliders, tones, white
 
@@ -14,6 +15,12 @@ EIGENVALUE = sliders(
            "How far the state turns from one sample to the next.", low=5, high=175),
     Slider("modulus", "Modulus of λ", float, 0.97,
            "What each sample multiplies the state's size by.", low=0.8, high=1.03, step=0.005),
+)
+BIAS = sliders(
+    Slider("noise", "Sensor noise", float, 0.5,
+           "Its standard deviation, as a share of the signal's.", low=0, high=1, step=0.05),
+    Slider("decay", "True decay rate (1/s)", float, 2.0,
+           "How fast the mode forgets a kick.", low=1, high=5, step=0.5),
 )
 DELAYS = sliders(
     Slider("delays", "Delays", int, 2,
@@ -165,3 +172,33 @@ def spurious(rank: int, noise: float) -> Crowd:
         Reading("Best fast mode", fast, frequencies[1], "{:.2f} Hz"),
     )
     return Crowd(true, found, genuine, readings)
+
+
+@dataclass(frozen=True)
+class Bias:
+    true: complex
+    one_step: complex
+    confirmed: Complexes
+    times: Floats
+    memory: Complexes
+    """The signal's correlation with itself at each of the `times`."""
+    readings: tuple[Reading, ...]
+
+
+def bias(noise: float, decay: float) -> Bias:
+    """One mode that is kicked at random, seen by two noisy sensors a quarter turn apart."""
+    rate, steps = 20, 20_000
+    true = complex(np.exp((2j * np.pi * 2 - decay) / rate))
+    state = lfilter([1], [1, -true], white((steps, 2)) @ [1, 1j])
+    seen = state / state.std() + noise * (white((steps, 2), 1) @ [1, 1j]) / np.sqrt(2)
+    memory = np.array([np.vdot(seen[: steps - lag], seen[lag:]) for lag in range(21)]) / np.vdot(
+        seen, seen
+    )
+    found = modes(System(seen, rate), horizon=8)
+    readings = (
+        Reading("One-step fit", -np.log(abs(memory[1])) * rate, decay, "{:.1f} /s"),
+        Reading("The same, by theory", decay + np.log(1 + noise**2) * rate, decay, "{:.1f} /s"),
+        Reading("Past to future", found.decay_rates[0], decay, "{:.1f} /s"),
+    )
+    confirmed = np.exp((2j * np.pi * found.frequencies - found.decay_rates) / rate)
+    return Bias(true, memory[1], confirmed, np.arange(21) / rate, memory, readings)

@@ -84,14 +84,20 @@ def side_by_side(current: Session) -> None:
         score = _score(current)
     make = partial(SideBySide, chosen=_chosen(current))
     task = _task(current, "methods", score, None, make, (BASELINE,))
+    task.running |= st.session_state.pop("score-methods", False)
     with left:
         place = work.button(task, "Run all methods")
+    if len(task.work.whole) > 1:
+        best = next(iter(task.work.whole))
+        label, chosen = f"Use “{METHODS[best[0]].title}”", split(task.work.settings(best))
+        right.button(label, "use-best", icon=":material/star:", on_click=current.apply, args=chosen)
     sentence.markdown(markdown(task.work.sentence))
     charts.show(plot.side_by_side(task.work), "methods", "Each method's score and time")
     st.caption(
         "The quickest run first, so you can stop before the slow ones. Your method has the "
         "sidebar's settings. The others share its preparation, its frame length and what you have "
-        "changed, but keep their own stages and other defaults."
+        "changed, but keep their own stages and other defaults. No system is matched to one of its "
+        "own subject, and the best of several methods is a little flattered."
     )
     _finish(current, task, place)
 

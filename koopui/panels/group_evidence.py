@@ -74,9 +74,6 @@ def test(page: Evidence) -> None:
 def differences(page: Evidence) -> None:
     if not _has_groups(page):
         return
-    if not page.comparison.spectra:
-        st.info("This method fits no modes. Choose a KoopSTD or DSA method in the sidebar.")
-        return
     first, second = page.groups[:2]
     if len(page.groups) > 2:
         left, right = st.columns(2, gap="medium")
@@ -104,17 +101,21 @@ def differences(page: Evidence) -> None:
         results.notes(found.warnings)
     if not any(cloud.size for cloud in found.clouds):
         return
-    left, right = st.columns(2, gap="medium")
-    with left:
-        charts.show(plot.mode_clouds(found, page.palette), "clouds", "Both groups' modes")
-        st.caption("Each point is a mode of one system, sized by weight. Numbers match the table.")
-    with right:
-        figure = plot.weight_by_frequency(found, page.palette)
-        charts.show(figure, "frequencies", "Both groups' weight by frequency")
-        st.caption(
-            "A numbered bar holds all the weight of that row. Weights sum to 1, so a mode that "
-            "one group gains takes weight from its others."
-        )
+    figure = plot.weight_by_frequency(found, page.palette)
+    if found.by_power:
+        charts.show(figure, "frequencies", "Both groups' mean power spectra")
+        st.caption("Shading marks the table's rows. The method may see more than these spectra.")
+    else:
+        left, right = st.columns(2, gap="medium")
+        with left:
+            charts.show(plot.mode_clouds(found, page.palette), "clouds", "Both groups' modes")
+            st.caption("Each point is one system's mode, sized by weight. Numbers match the table.")
+        with right:
+            charts.show(figure, "frequencies", "Both groups' weight by frequency")
+            st.caption(
+                "A numbered bar holds all the weight of that row. Weights sum to 1, so a mode that "
+                "one group gains takes weight from its others."
+            )
     if found.modes:
         table(found, ["Its weight", "The other's", "Share of distance"], numbered=True)
         st.caption(

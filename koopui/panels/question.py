@@ -92,7 +92,7 @@ def about_systems(current: Session, error: KoopscopeError) -> None:
         return affected(systems, current.preparation, choice.keywords)
 
     def answer(choice: Choice) -> None:
-        current.chosen.update(choice.keywords)
+        current.answer(choice.keywords)
 
     key = f"systems-{id(current.dataset)}-{current.dataset.version}"
     ask(key, str(error), error.choices, preview, answer)

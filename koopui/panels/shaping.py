@@ -8,7 +8,7 @@ from koopui.datasets import Dataset
 from koopui.panels import files
 from koopui.text import markdown
 
-_FIELDS = [CORRECTIONS[name] for name in ("missing", "cut", "split_channels")]
+_FIELDS = [CORRECTIONS[name] for name in ("missing", "cut", "split_channels", "input_channels")]
 
 
 def show(dataset: Dataset) -> None:
@@ -24,7 +24,7 @@ def show(dataset: Dataset) -> None:
     form = f"shape-{id(part)}-{hash(repr(part.corrections))}"  # outlives another tab's labelling
     dropped = channel_items(part.corrections.get("drop_channels", ""))
     with st.form(form):
-        values = widgets.fields(_FIELDS, part.corrections, form, columns=3)
+        values = widgets.fields(_FIELDS, part.corrections, form, columns=4)
         setting = CORRECTIONS["drop_channels"]
         dropped = st.multiselect(
             setting.label,

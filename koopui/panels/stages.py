@@ -5,34 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import streamlit as st
 
-from koopcore import decay_name, is_unbiased, plot
+from koopcore import decay_name, plot
 from koopcore.analysis import Inspection
 from koopcore.plot import Drawn, Extent, style
 from koopui import charts
-from koopui.text import count, markdown
-
-
-def headline(inspection: Inspection) -> str:
-    """The leading mode, in Markdown."""
-    spectrum, name = inspection.spectrum, f"*{markdown(inspection.spectrum.name)}*"
-    if not (real := np.flatnonzero(~spectrum.background)).size:
-        return f"No mode of {name} stands out from noise at these settings."
-    unit, time = ("Hz", "s") if spectrum.rate else ("cycles a sample", "samples")
-    frequency, decay = abs(spectrum.frequencies[real[0]]), spectrum.decay_rates[real[0]]
-    motion = f"oscillates at **{frequency:.3g} {unit}**" if frequency else "does not oscillate"
-    if not is_unbiased(spectrum.settings):
-        return (
-            f"Of the {count(len(real), 'mode')} that this method fits to {name}, the leading one "
-            f"{motion}. Noise biases such a fit, so its decays are not the system's."
-        )
-    # A record tells a decay from none only if it spans a few lifetimes, or has no noise.
-    span = sum(inspection.job.lengths) / (spectrum.rate or 1.0)
-    if abs(decay) * span < (1e-6 if spectrum.residuals[real[0]] < 1e-4 else 3):
-        change = "is steady, as far as this record can tell"
-    else:
-        lifetime = float(f"{1 / abs(decay):.2g}")
-        change = f"{'fades' if decay > 0 else 'grows'} over about {lifetime:g} {time}"
-    return f"The leading mode of {name} {motion} and {change}."
 
 
 def signal(inspection: Inspection, drawn: Drawn) -> None:
@@ -58,9 +34,11 @@ def cuts(inspections: Sequence[Inspection], drawn: Sequence[Drawn]) -> None:
             "Filled directions are fitted. A rank where the curve levels off leaves noise out."
         )
     with right:
-        charts.show(plot.residuals(drawn), "residuals", "Ranked residuals")
+        charts.show(plot.residuals(drawn), "residuals", "Residual against modulus")
         st.caption(
-            "At 0 a mode predicts itself exactly, and at 1 not at all. Hollow ones are dropped."
+            "At 0 a mode predicts itself exactly. On the curve, as most modes of a stationary "
+            "signal are, the residual only repeats how fast the mode fades, and does not show that "
+            "it is real. Hollow ones are dropped."
         )
 
 
@@ -80,13 +58,14 @@ def pseudospectrum(inspection: Inspection, drawn: Drawn, view: Extent) -> None:
 def modes(inspection: Inspection, drawn: Drawn) -> None:
     spectrum, rate = inspection.spectrum, inspection.job.rate
     unit = "Hz" if rate else "cycles a sample"
-    modes = np.flatnonzero(spectrum.eigenvalues.imag >= 0)
+    upper = (spectrum.eigenvalues.imag >= 0) | spectrum.iq
+    modes = np.flatnonzero(upper)
     picker, words = st.columns([1, 3], vertical_alignment="bottom")
     places = range(1, len(modes) + 1)
     place = picker.selectbox("Mode, by importance", places, key="mode", persist_state="session")
     index = int(modes[place - 1])
     words.markdown(
-        f"It is at **{abs(spectrum.frequencies[index]):.4g} {unit}**, and has residual "
+        f"It is at **{spectrum.frequencies[index]:.4g} {unit}**, and has residual "
         f"{spectrum.residuals[index]:.2g} and weight {spectrum.weights[index]:.1%}."
         + " It is background: it describes the noise."
         * bool(spectrum.background[index])
@@ -102,7 +81,7 @@ def modes(inspection: Inspection, drawn: Drawn) -> None:
         charts.show(figure, "channels", "The mode's energy by channel")
         st.caption("Where the mode's energy lies.")
     table = {
-        "Mode": np.cumsum(spectrum.eigenvalues.imag >= 0),  # a conjugate shares its number
+        "Mode": np.cumsum(upper),  # a conjugate shares its number
         "Real part": spectrum.eigenvalues.real,
         "Imaginary part": spectrum.eigenvalues.imag,
         style.frequency_title(rate): spectrum.frequencies,

@@ -75,6 +75,7 @@ def _systems(
     separate = "n" in clues.lengths or plain_name(signal.path) == "x"
     if corrections["first_axis"] != "auto":
         separate = corrections["first_axis"] == "systems"
+    orders = {} if clues.axes or clues.lengths else orders
     blocks = _blocks(signal, clues, orders, separate, corrections, reading)
     if not array.cell:
         [block] = blocks
@@ -93,6 +94,13 @@ def _systems(
         adopted(piece, f"{name} {number:0{digits}}" if len(pieces) > 1 else name)
         for number, piece in enumerate(pieces, 1)
     ]
+    sides = [
+        n
+        for n, axis in zip(array.shape, orders.get(len(array.shape), ""), strict=False)
+        if axis == "c"
+    ]
+    if len(sides) == 2 and not array.cell:  # the frames of a film
+        systems = [system.replace(grid=sides) for system in systems]
     return _with_channels(systems, signal, reading)
 
 
@@ -136,11 +144,9 @@ def _blocks(
         reading.notes.append("Each row has a label, and is a recording of one channel.")
         return [parts[0][:, :, None]]
     largest = max(parts, key=lambda part: part.size)
-    if clues.axes or clues.lengths:
-        orders = {}
     for part in (largest, *parts):
         if part.ndim not in orders:
-            orders[part.ndim] = find_axes(part, clues, corrections)
+            orders[part.ndim] = find_axes(part.real, clues, corrections)
     what = "The largest array in" if signal.array.cell else "The array"
     shape = in_words(largest.shape, orders[largest.ndim], separate and not signal.array.cell)
     if signal.leads:
@@ -180,7 +186,9 @@ def _with_channels(systems: list[System], signal: Signal, reading: Reading) -> l
     group = dirname(signal.title)
     if group and not group.isdigit():
         systems = [system.replace(group=group) for system in systems]
-    if signal.channels and any(len(s.channels) != len(signal.channels) for s in systems):
+    if signal.channels and any(
+        len(s.channels) != len(signal.channels) * (1 + s.iq) for s in systems
+    ):
         reading.warnings.append("The channels array was ignored: its length fits no axis.")
     elif signal.channels:
         return [system.replace(channels=signal.channels) for system in systems]

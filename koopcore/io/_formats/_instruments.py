@@ -51,7 +51,8 @@ def read_xdf(source: Source, corrections: Settings, reading: Reading) -> None:
 
     with source.open() as file:
         streams = [own for own in pyxdf.load_xdf(file)[0] if len(own["time_stamps"])]
-    signals, marks = [], []
+    signals = []
+    marks: list[tuple[float, str]] = []
     for stream in streams:
         if float(_field(stream["info"], "nominal_srate")) and hasattr(
             stream["time_series"], "ndim"

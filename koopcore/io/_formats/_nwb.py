@@ -95,7 +95,7 @@ def _is_events(tree: Tree, path: str, alone: bool) -> bool:
 
 def _events(tree: Tree, marks: list[str]) -> list[tuple[float, str]]:
     """A series' events by its name and any text or code, and the starts of trials and epochs."""
-    events = []
+    events: list[tuple[float, str]] = []
     for path in marks:
         times, data = _times(tree, path).tolist(), tree.arrays[f"{path}/data"]
         values = data.items() if data.size == len(times) else []
