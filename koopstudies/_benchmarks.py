@@ -9,19 +9,20 @@ from koopcore import METHODS, Setting
 from koopcore.typing import Floats, Settings
 from koopstudies._metrics import settings_for
 from koopstudies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED, Verdict
-from koopstudies._study import WEIGHTED, Context
+from koopstudies._study import OWN_METHODS, WEIGHTED, Context
 
 TITLES = {"dsa": "DSA"} | {
-    method: METHODS[method].title for method in ("cka", "procrustes", "koopstd", WEIGHTED)
+    method: METHODS[method].title
+    for method in ("cka", "procrustes", "koopstd", WEIGHTED, *OWN_METHODS)
 }
-"""The source's three metrics, then the two that it did not run."""
+"""The source's three metrics, then those that it did not run."""
 PUBLISHED_METRICS = ("dsa", "cka", "procrustes")
 LEVEL = 0.05
 STEPS = 200
 DT = 0.01
 TUNING = (
     "No metric was tuned here. Unless you change them, DSA has the source's delays, and the "
-    "KoopSTD methods have Koopscope's defaults."
+    "other methods have Koopscope's defaults."
 )
 
 # fmt: off

@@ -35,7 +35,7 @@ from koopstudies._outcome import (
     Table,
     Verdict,
 )
-from koopstudies._study import Context
+from koopstudies._study import WEIGHTED, Context
 
 TESTED = (UNTRAINED, FROZEN, PARTIAL, UNFROZEN)
 ALL = "All"
@@ -230,13 +230,13 @@ class Analysis:
     def _sentence(self) -> str:
         if not (tested := len(self.tests["dsa"])):
             return "Too few networks reached the criterion for any group to be tested against Full."
-        counts = [
-            f"{sum(own.permutation_p < LEVEL for own in tests.values())} by {TITLES[method]}"
-            for method, tests in self.tests.items()
-        ]
+        dsa, weighted = (
+            sum(own.permutation_p < LEVEL for own in self.tests[method].values())
+            for method in ("dsa", WEIGHTED)
+        )
         return (
-            f"Of {tested} groups, the number that differ from fully pretrained networks in their "
-            f"distance to Master is {'; '.join(counts)}."
+            f"By their distance to the Master networks, DSA tells {dsa} of {tested} groups from "
+            f"the fully pretrained one, and weighted KoopSTD tells {weighted}."
         )
 
     def _scale(self) -> str:

@@ -141,7 +141,7 @@ def _scores(
 def _scale(settings: Settings) -> str:
     return (
         f"{settings['systems']} systems of each kind, with {settings['trials']:,} trials of each "
-        f"condition and {settings['steps']:,} steps (the paper has 50, 100 and 10,000). The seven "
+        f"condition and {settings['steps']:,} steps (the paper has 50, 100 and 10,000). The "
         "metrics see every 10th sample, "
         + ("and each was tuned on other systems." if settings["tune"] else "with no tuning.")
     )

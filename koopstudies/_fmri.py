@@ -23,11 +23,11 @@ from koopcore.evidence import SHUFFLING, GroupTest, group_test
 from koopcore.typing import Entry, Floats, Settings
 from koopstudies import _metrics as metrics
 from koopstudies._outcome import UNDECIDED, Claim, Exhibit, Figure, Heatmap, Outcome, Table
-from koopstudies._study import WEIGHTED, Context, Study
+from koopstudies._study import OWN_METHODS, WEIGHTED, Context, Study
 
 SAMPLE = "fmri_rest.npz"
 MOST_SYSTEMS = 5000
-_METHODS = ("koopstd", WEIGHTED, "power-spectrum")
+_METHODS = ("koopstd", WEIGHTED, *OWN_METHODS, "power-spectrum")
 _AUDITORY = ("Heschl", "Temporal_Sup", "Temporal_Mid", "Rolandic_Oper", "Insula")
 
 # fmt: off

@@ -12,7 +12,7 @@ from koopcore.simulate import SEED
 from koopcore.typing import Floats, Settings
 from koopstudies import _language_models as recorded
 from koopstudies._language_models import Estimate, Model
-from koopstudies._metrics import Score, mds_figure
+from koopstudies._metrics import Score, mds_figure, settings_for
 from koopstudies._outcome import (
     NOT_REPRODUCED,
     REPRODUCED,
@@ -27,9 +27,9 @@ from koopstudies._outcome import (
     Table,
     Verdict,
 )
-from koopstudies._study import WEIGHTED, Context, Study
+from koopstudies._study import OWN_METHODS, WEIGHTED, Context, Study
 
-_METHODS = (WEIGHTED, "koopstd")
+_METHODS = (WEIGHTED, "koopstd", *OWN_METHODS)
 _LEVEL = 0.05
 _PAPER_WINDOW = 50  # its shorter one, for LLaMA
 _AS_RECORDED = "as recorded"
@@ -101,13 +101,14 @@ def compute(settings: Settings, context: Context) -> Outcome:
     if settings["window"] != _PAPER_WINDOW <= tokens // 2:
         checks[f"window {_PAPER_WINDOW}"] = own, shared | {"window": _PAPER_WINDOW}
 
-    wholes = {method: context.compare(systems, method, shared) for method in _METHODS}
+    wholes = {m: context.compare(systems, m, settings_for(m, shared)) for m in _METHODS}
     spreads = {}
     for method, whole in wholes.items():
         blocks = _blocks(whole, len(models))
         spreads[method, _AS_RECORDED] = _Spread.of([blocks[i, i] for i in range(len(own))], models)
         for name, (groups, changed) in checks.items():
-            within = [context.compare(runs, method, changed).distances for runs in groups]
+            given = settings_for(method, changed)
+            within = [context.compare(runs, method, given).distances for runs in groups]
             spreads[method, name] = _Spread.of(within, models)
 
     ours = spreads[WEIGHTED, _AS_RECORDED]
@@ -116,8 +117,9 @@ def compute(settings: Settings, context: Context) -> Outcome:
     return Outcome(
         ours.sentence,
         f"{len(models)} models of {sizes[0].size} to {sizes[-1].size} parameters, each with "
-        f"{prompts} prompts × {seeds} seeds of {tokens} tokens. The paper has four GPT-2 models "
-        "of 120M to 1.5B with 75 prompts × 5 seeds, and three LLaMA models of 1B to 8B.",
+        f"{prompts} prompts × {seeds} seed{'s' * (seeds > 1)} of {tokens} tokens. The paper has "
+        "four GPT-2 models of 120M to 1.5B with 75 prompts × 5 seeds, and three "
+        "LLaMA models of 1B to 8B.",
         _claims(spreads, narrow, scores[WEIGHTED], settings["seed"]),
         [_model_table(models, spreads, narrow), _trend_table(spreads)],
         [
@@ -126,9 +128,8 @@ def compute(settings: Settings, context: Context) -> Outcome:
                 "Model by model",
                 "The mean distance between runs of different prompts. The diagonal is the spread.",
                 [_matrix(method, whole, models) for method, whole in wholes.items()],
-                columns=2,
             ),
-            replace(mds_figure(scores, "Each point is one run, coloured by its model."), columns=2),
+            mds_figure(scores, "Each point is one run, coloured by its model."),
         ],
         [
             Exhibit(

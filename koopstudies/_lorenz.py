@@ -126,7 +126,7 @@ def _scale(settings: Settings) -> str:
     return (
         f"{settings['clips']} clips of each regime (the paper has 30), from {recipe}. "
         + (f"Noise of {settings['noise']:.0%} was added. " if settings["noise"] else "")
-        + "The seven metrics see every 10th of the paper's samples, "
+        + "The metrics see every 10th of the paper's samples, "
         + ("and each was tuned on other clips." if settings["tune"] else "with no tuning.")
     )
 

@@ -11,10 +11,10 @@ from koopcore import METHODS, SETTINGS, Comparison, DataError, System, applicabl
 from koopcore.analysis import Labels, mds, silhouettes
 from koopcore.typing import Floats, Settings
 from koopstudies._outcome import Bars, Figure, Plot, Series, Table
-from koopstudies._study import AS_PUBLISHED, WEIGHTED, Context
+from koopstudies._study import AS_PUBLISHED, OWN_METHODS, WEIGHTED, Context
 
 PAPER_METRICS = ("cka", "procrustes", "cross-correlation", "dsa", "koopstd")
-METRICS = (*PAPER_METRICS, WEIGHTED, "power-spectrum")
+METRICS = (*PAPER_METRICS, WEIGHTED, *OWN_METHODS, "power-spectrum")
 PUBLISHED = {
     "lorenz": dict(zip(PAPER_METRICS, (-0.05, -0.04, -0.27, 0.47, 0.94), strict=True)),
     "decision": dict(zip(PAPER_METRICS, (-0.04, -0.02, -0.30, 0.90, 0.99), strict=True)),
@@ -131,7 +131,7 @@ def mds_figure(scores: Mapping[str, Score], caption: str) -> Figure:
         mds_plot(f"{METHODS[method].title}: {found.rooted:.2f}", found.comparison)
         for method, found in scores.items()
     ]
-    return Figure("Maps by metric", caption, plots, columns=4)
+    return Figure("Maps by metric", caption, plots, columns=5)
 
 
 def spread_figure(scores: Mapping[str, Score], caption: str) -> Figure:
@@ -156,4 +156,4 @@ def spread_figure(scores: Mapping[str, Score], caption: str) -> Figure:
         categories = [short[a] if a == b else f"{short[a]}–{short[b]}" for a, b in pairs]
         title = f"{METHODS[method].title}: {found.rooted:.2f}"
         charts.append(Bars(title, categories, means, "Distance", spreads))
-    return Figure("Within and between", caption, charts, columns=4)
+    return Figure("Within and between", caption, charts, columns=5)

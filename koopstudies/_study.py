@@ -21,6 +21,8 @@ from koopstudies._outcome import Outcome
 
 WEIGHTED = "koopstd-weighted"
 """The variant of KoopSTD that the studies set beside the published metrics."""
+OWN_METHODS = ("koopstd-predictive", "subspace", "spectral-measure")
+"""Koopscope's further methods, which every table also has. No verdict rests on them."""
 
 AS_PUBLISHED = {"angles": "keep", "baselines": "keep"}
 """A study's own data hold no angles, and any offsets between their trials are the system's."""

@@ -1,4 +1,4 @@
-"""Table 1 of Zhang et al. (2025): three systems under seven metrics, over several seeds."""
+"""Table 1 of Zhang et al. (2025): three systems under every metric, over several seeds."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -206,7 +206,7 @@ def _figure(rows: Mapping[str, _Row]) -> Figure:
 
 STUDY = Study(
     "Table 1",
-    "How do seven metrics score on the paper's three systems?",
+    "How do the metrics score on the paper's three systems?",
     "Zhang et al. 2025, Table 1",
     _SETTINGS,
     _compute,

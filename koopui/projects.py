@@ -5,9 +5,8 @@ from pathlib import PurePosixPath
 
 from koopcore import KoopscopeError, Project, unique_names
 from koopcore.export import SUFFIX, exported_names, read_project
-from koopcore.io import Reading, Source, doubts, expand_all
+from koopcore.io import Part, Reading, Source, doubts, expand_all
 from koopui.datasets import Dataset
-from koopui.parts import Part
 from koopui.state import PROJECT, Session
 
 
@@ -59,7 +58,7 @@ def _open(current: Session, name: str, project: Project) -> None:
     part.edits = {system.name: {"use": False} for system in project.unused}
     history = list(map(dict, project.history))
     key, chosen = f"{PROJECT} {title}", dict(project.settings)
-    current.datasets[key] = Dataset(title, "Your project.", {name: part}, history=history)
+    current.datasets[key] = Dataset(title, "Your project.", history, parts={name: part})
     current.choose_data(key)
     current.choose_settings(chosen.pop("method"), chosen)
     for finding in project.results:

@@ -4,8 +4,9 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from html import escape
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from koopcore.export import csv_text
 from koopcore.typing import Entry, Settings
@@ -15,33 +16,26 @@ from koopui.figures import studies as figures
 ALWAYS = ("report.html", "plotly.min.js", "settings.json", "outcome.json", "summary.txt")
 """The files of every study."""
 
-_STYLE = """
-body {font: 15px/1.5 system-ui, sans-serif; color: #1c1f24; max-width: 76rem; margin: 2rem auto;
-      padding: 0 1rem}
-table {border-collapse: collapse} th, td {padding: .25rem .7rem; border-bottom: 1px solid #ddd}
-th {text-align: left} .number {text-align: right; font-variant-numeric: tabular-nums}
-.grid {display: grid; gap: .5rem} .grid > div {min-width: 0} .small {color: #5c626b}
-"""
-
 
 def files(name: str, study: Study, settings: Settings, outcome: Outcome) -> dict[str, str]:
     """Text by file name. report.html stands alone; each figure's page needs plotly.min.js."""
+    import jinja2
     from plotly.offline import get_plotlyjs
 
-    tables = _tables(outcome)
-    drawn = [_figure(figure, outcome.figures) for figure in outcome.figures]
-    script = get_plotlyjs()
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("koopui", "."), autoescape=True)
+    page = partial(templates.get_template("study.html").render, shown=shown, zip=zip)
+    tables, script = _tables(outcome), get_plotlyjs()
+    drawn = [_drawn(figure, outcome.figures) for figure in outcome.figures]
     result = {
         f"{stem}.csv": csv_text(list(table.columns), zip(*table.columns.values(), strict=True))
         for stem, table in zip(_stems(tables), tables, strict=True)
     }
-    for stem, figure, body in zip(_stems(outcome.figures), outcome.figures, drawn, strict=True):
-        result[f"{stem}.html"] = _page(figure.title, '<script src="plotly.min.js"></script>', body)
+    for stem, own in zip(_stems(outcome.figures), drawn, strict=True):
+        result[f"{stem}.html"] = page(title=own["title"], figures=[own])
     words = (f"{study.question} {study.source}.", outcome.sentence, outcome.scale, *outcome.notes)
-    report = [f"<h1>{escape(study.title)}</h1>", *(f"<p>{escape(line)}</p>" for line in words)]
-    report += [*map(_table, tables), *drawn]
+    report = page(title=study.title, script=script, words=words, tables=tables, figures=drawn)
     return result | {
-        "report.html": _page(study.title, f"<script>{script}</script>", "\n".join(report)),
+        "report.html": report,
         "plotly.min.js": script,
         "settings.json": json.dumps({"study": name, **settings}, indent=2) + "\n",
         "outcome.json": dumps(settings, outcome),
@@ -109,12 +103,8 @@ def _stems(parts: Sequence[Table | Figure]) -> Iterator[str]:
         yield stem
 
 
-def _page(title: str, script: str, body: str) -> str:
-    head = f'<meta charset="utf-8"><title>{escape(title)}</title><style>{_STYLE}</style>{script}'
-    return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
-
-
-def _figure(figure: Figure, among: Sequence[Figure]) -> str:
+def _drawn(figure: Figure, among: Sequence[Figure]) -> dict[str, Any]:
+    """The charts and the legend are HTML."""
     from plotly.io import to_html
 
     charts = ""
@@ -123,23 +113,5 @@ def _figure(figure: Figure, among: Sequence[Figure]) -> str:
         plain["layout"]["template"] = {}  # Streamlit's, if it is loaded, has placeholder colours
         options = {"include_plotlyjs": False, "full_html": False, "validate": False}
         charts += to_html(plain, {"displaylogo": False}, **options)
-    grid = f"grid-template-columns: repeat({figures.columns(figure)}, 1fr)"
-    return (
-        f"<h2>{escape(figure.title)}</h2>{figures.legend(figure, among)}"
-        f'<div class="grid" style="{grid}">{charts}</div>'
-        f'<p class="small">{escape(figure.caption)}</p>'
-    )
-
-
-def _table(table: Table) -> str:
-    def cell(value: Entry) -> str:
-        kind = "" if isinstance(value, str) else ' class="number"'
-        return f"<td{kind}>{escape(shown(value))}</td>"
-
-    head = "".join(f"<th>{escape(heading)}</th>" for heading in table.columns)
-    rows = zip(*table.columns.values(), strict=True)
-    body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows)
-    return (
-        f"<h2>{escape(table.title)}</h2><table><tr>{head}</tr>{body}</table>"
-        f'<p class="small">{escape(table.caption)}</p>'
-    )
+    legend, columns = figures.legend(figure, among), figures.columns(figure)
+    return vars(figure) | {"charts": charts, "legend": legend, "columns": columns}

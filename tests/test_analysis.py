@@ -8,9 +8,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 
 import koopcore
-from koopcore import Cache, Job, System
+from koopcore import Cache, Job, System, analysis, plot
 from koopcore._methods import resolve
-from koopcore.analysis import Inspection, _layout, _scores, _thin, moves
+from koopcore.analysis import Inspection, moves
 
 
 def on_a_line(*places):
@@ -24,50 +24,50 @@ def inspect(system, method="koopstd-weighted", **settings):
 def test_neighbours_of_the_same_subject_do_not_count():
     distances = on_a_line(0, 1, 10, 11)
     groups = ["a", "a", "b", "b"]
-    plain = _scores.nearest_neighbours(distances, groups, [None] * 4)
+    plain = analysis.nearest_neighbours(distances, groups, [None] * 4)
     assert (plain.accuracy, plain.chance) == (1, pytest.approx(1 / 3))
-    assert _scores.nearest_neighbours(distances, groups, ["s"] * 4) == plain
-    assert _scores.nearest_neighbours(distances, list("abab"), list("sstt")).accuracy == 0.5
-    assert _scores.nearest_neighbours(distances, groups, list("sstt")) is None
-    assert _scores.nearest_neighbours(distances, groups, list("stst")).chance == 0.5
+    assert analysis.nearest_neighbours(distances, groups, ["s"] * 4) == plain
+    assert analysis.nearest_neighbours(distances, list("abab"), list("sstt")).accuracy == 0.5
+    assert analysis.nearest_neighbours(distances, groups, list("sstt")) is None
+    assert analysis.nearest_neighbours(distances, groups, list("stst")).chance == 0.5
 
 
 def test_a_useless_distance_scores_at_chance():
-    score = _scores.nearest_neighbours(np.zeros((5, 5)), list("aaaab"), [None] * 5)
+    score = analysis.nearest_neighbours(np.zeros((5, 5)), list("aaaab"), [None] * 5)
     assert score.accuracy == score.chance
 
 
 def test_silhouettes_by_hand_and_without_groups():
-    values = _scores.silhouettes(on_a_line(0, 2, 10, 12, 99), [*"aabb", None])
+    values = analysis.silhouettes(on_a_line(0, 2, 10, 12, 99), [*"aabb", None])
     assert_allclose(values, [9 / 11, 7 / 9, 7 / 9, 9 / 11, np.nan])
     for groups in ([None] * 3, list("aaa"), list("abc")):
-        assert _scores.silhouettes(on_a_line(0, 1, 2), groups) is None
+        assert analysis.silhouettes(on_a_line(0, 1, 2), groups) is None
 
 
 def test_within_and_between():
-    within, between = _scores.within_and_between(on_a_line(0, 2, 10, 99), [*"aab", None])["a"]
+    within, between = analysis.within_and_between(on_a_line(0, 2, 10, 99), [*"aab", None])["a"]
     assert (within.tolist(), between.tolist()) == ([2], [10, 8])
 
 
 @pytest.mark.parametrize(("count", "dimensions"), [(2, 2), (2, 3), (3, 3), (30, 2), (30, 3)])
 def test_mds_recovers_points_that_fit(count, dimensions):
     distances = pdist(np.random.default_rng(0).random((count, dimensions)) * 1e-5)
-    layout = _layout.mds(squareform(distances), dimensions)
+    layout = analysis.mds(squareform(distances), dimensions)
     assert_allclose(pdist(layout.coordinates), distances, rtol=1e-6)
     assert layout.stress < 1e-6
 
 
 def test_mds_reports_the_stress_of_points_that_do_not_fit():
     # The best flat picture of a regular tetrahedron is a square.
-    stress = _layout.mds(squareform([1, 1.001, 1, 1, 1.001, 1])).stress
+    stress = analysis.mds(squareform([1, 1.001, 1, 1, 1.001, 1])).stress
     assert stress == pytest.approx(np.sqrt(1 - (4 + 2 * 2**0.5) ** 2 / 48), abs=2e-3)
-    assert _layout.mds(np.zeros((3, 3))).stress == 0
+    assert analysis.mds(np.zeros((3, 3))).stress == 0
 
 
 def test_the_tree_is_drawn_as_scipy_draws_it():
-    linkage = _layout.tree(squareform(pdist(np.random.default_rng(0).random((12, 2)))))
+    linkage = analysis.tree(squareform(pdist(np.random.default_rng(0).random((12, 2)))))
     drawn = hierarchy.dendrogram(linkage, no_plot=True)
-    x, y = (part.reshape(-1, 5)[:, :4] for part in _layout.branches(linkage))
+    x, y = (part.reshape(-1, 5)[:, :4] for part in analysis.branches(linkage))
     expected = np.c_[(np.array(drawn["icoord"]) - 5) / 10, drawn["dcoord"]]
     assert_allclose(np.c_[x, y], expected[expected[:, 5].argsort()])
 
@@ -75,13 +75,13 @@ def test_the_tree_is_drawn_as_scipy_draws_it():
 def test_thinning_keeps_peaks_and_gaps():
     values = np.random.default_rng(0).standard_normal(1_000_003)
     values[[17, 500_001, 999_999]] = 50, np.nan, -50
-    kept = _thin.keep_peaks(values)
+    kept = plot.keep_peaks(values)
     assert len(kept) < 2100
     assert {17, 500_001, 999_999} <= set(kept)
 
 
 def test_block_means():
-    assert _thin.block_means(np.arange(9.0).reshape(3, 3), 2).tolist() == [[2, 3.5], [6.5, 8]]
+    assert plot.block_means(np.arange(9.0).reshape(3, 3), 2).tolist() == [[2, 3.5], [6.5, 8]]
 
 
 @pytest.mark.parametrize("settings", [{}, {"p": 2}, {"method": "koopstd", "rank": 3}], ids=str)

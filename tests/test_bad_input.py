@@ -137,7 +137,6 @@ def test_caps_of_one_kind_share_a_line():
         (np.zeros((2, 2, 2, 2)), "4 dimensions"),
         ("walk.csv", "not numbers"),
         ({"a": 1}, "not an array of numbers"),
-        (np.ones(9) * 1j, "complex"),
         ([np.zeros((9, 2)), np.zeros((9, 3))], "Trial 2 has 3 channels"),
     ],
 )

@@ -106,7 +106,7 @@ def test_a_system_too_short_to_halve_has_no_floor(rng):
     long, short = rng.standard_normal((200, 2)), System(rng.standard_normal((30, 2)), name="short")
     found = evidence.noise_floor([long, long[::-1], short], window=16)
     assert np.isnan(found.floors).tolist() == [False, False, True]
-    assert "No floor for short" in found.sentence
+    assert "No floor for short" in found.warnings[0]
     with pytest.raises(DataError, match="No system has a noise floor"):
         evidence.noise_floor([short], window=16)
 
@@ -174,7 +174,7 @@ def test_only_a_nonlinear_embedding_loses_a_difference_to_surrogates(rng):
     assert "also rests on" in found.sentence
     linear = evidence.surrogate_check(two_groups(rng, poles(0.5), poles(0.9)))
     assert linear.change < 0.1
-    assert "does not show that the dynamics are linear" in linear.sentence
+    assert "does not show that the dynamics are linear" in koopcore.Finding.of(linear).sentence
 
 
 @pytest.mark.parametrize(
@@ -221,10 +221,20 @@ def test_trifling_and_chance_differences_are_not_confounds(rng):
     assert np.mean(alarms) < 0.12
 
 
+BY_CHANNEL = ("cross-correlation", "amplitude")
+
+
+def test_the_self_check_expects_amplitude_to_see_a_rescaling(rng):
+    found = evidence.self_check(recording(poles(), rng, 400), "amplitude")
+    assert found.checks[2].distance == pytest.approx(np.log(1000))
+    assert found.passed
+
+
 @pytest.mark.parametrize(
     ("settings", "excuse"),
     [
-        *(({"method": method}, None) for method in METHODS if method != "cross-correlation"),
+        *(({"method": method}, None) for method in METHODS if method not in BY_CHANNEL),
+        ({"method": "spectral-measure", "sensors": "same"}, "channel with channel"),
         ({"method": "cross-correlation"}, "channel with channel"),
         ({"standardise": True}, "standardising"),
         ({"part": "magnitude"}, "magnitude"),
@@ -305,11 +315,11 @@ def test_what_differs_needs_spectra_and_two_named_groups(rng):
 
 def test_quick_findings_follow_the_labels_and_pass_over_skipped_systems(rng):
     systems = [System(np.ones((9, 9)), group="a"), *two_groups(rng, poles(), poles(1.0), 4)]
-    test, confounds = quick_findings(koopcore.compare(systems, on_error="skip"), systems)
+    test, confounds = quick_findings(koopcore.compare(systems, on_error="skip"))
     assert test.table["p"][0] == pytest.approx(2 / 70)
     assert confounds.table["Channel count"] == [3, 3]
     plain = [system.replace(group=None) for system in systems[1:]]
-    assert quick_findings(koopcore.compare(plain), plain) == []
+    assert quick_findings(koopcore.compare(plain)) == []
 
 
 def test_the_docs_examples_run_and_every_name_is_there(monkeypatch):

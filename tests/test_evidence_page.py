@@ -63,7 +63,7 @@ def test_every_result_goes_into_the_report_until_a_setting_changes():
         assert app.get("plotly_chart") or app.dataframe
     found = findings(app)
     assert len(found) == 7
-    assert all(finding.sentence and finding.method and finding.table for finding in found.values())
+    assert all(finding.sentence and finding.prose and finding.table for finding in found.values())
     app.session_state["session"].chosen["rank"] = 2
     open_tab(app, "Noise floor", press=False)
     assert list(findings(app)) == ["Noise floor"]

@@ -124,7 +124,7 @@ def test_contrasts_are_tests_of_each_pair_with_benjamini_hochberg():
     same, *different = result.contrasts
     assert same.adjusted_p == same.p_value > 0.05
     assert [c.adjusted_p for c in different] == pytest.approx([2 / 2**9 * 3 / 2] * 2)
-    assert "2 of the 3 pairs" in result.sentence
+    assert "2 of the 3 pairs" in " ".join(result.details)
 
 
 def test_dispersion_tells_spread_from_shift():
@@ -241,7 +241,7 @@ def test_clips_of_one_session_move_together_unless_they_are_stated_to_be_indepen
     assert ("clips of one session" in found.sentence) == (people < 6)
     stated = group_test(distances, groups, subjects, independent=True)
     assert stated.p_value == pytest.approx(2 / 252 if people == 1 else 0.001)
-    assert "these subjects only" in stated.method
+    assert "these subjects only" in stated.prose
 
 
 def test_labels_in_a_series_are_matched_to_the_rows_by_name():

@@ -98,7 +98,7 @@ def test_other_signals_in_an_angles_range_are_left_alone():
     bursts = np.clip(rng.standard_normal(3000) * np.repeat([5, 5, 70], 1000), -128, 127)
     square = 3 * np.sign(tone(1, 100, 30)[:, 0]) + 0.01 * rng.standard_normal(3000)
     data = np.c_[bursts, square, rng.uniform(-np.pi, np.pi, 3000), 3 * tone(40, 100, 30)]
-    assert koopcore.spectrum(data).warnings == ()
+    assert [own.kind for own in koopcore.spectrum(data).warnings] == ["loud-channel"]
     states = 0.6 * rng.standard_t(5, (100, 2000))
     assert not any("Angles" in warning for warning in koopcore.spectrum(states).warnings)
 

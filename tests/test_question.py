@@ -58,7 +58,7 @@ def test_the_comparison_asks_about_rates_and_the_sidebar_shows_the_time_scale():
     result = current.comparison[1]
     assert result.names == ("a", "b")
     assert f"downsample by {result.settings['downsample']}" in words(app.sidebar.caption)
-    assert "**40 Hz**" in words(visit(app, "Spectrum").markdown)
+    assert "oscillates at 40.0" in words(visit(app, "Spectrum").markdown)
 
 
 def test_the_command_prints_the_flags_that_answer(reads, tmp_path, capsys):

@@ -1,10 +1,13 @@
 """What a spectrum and a comparison tell of themselves."""
 
 import copy
+import html
+import json
 import pickle
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
 import koopcore as kc
 
@@ -71,3 +74,47 @@ def test_a_method_that_fits_nothing_still_says_what_was_mended():
     dead = kc.System(np.c_[waves().samples, np.zeros(600)], 100, "dead")
     [notice] = kc.compare([waves(), dead], "power-spectrum").warnings
     assert (notice.kind, notice.systems) == ("constant", ("dead",))
+
+
+def labelled():
+    return [waves(noise=0.1 + n / 20, name=f"<b>{n}").replace(group=n // 4) for n in range(8)]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda systems: kc.modes(systems[0]),
+        lambda systems: kc.group_test(kc.compare(systems)),
+        lambda systems: kc.sweep(systems, {"rank": [2, 4]}),
+        kc.suggest_settings,
+        lambda systems: kc.evidence.what_differs(kc.compare(systems)),
+        kc.evidence.noise_floor,
+        lambda systems: kc.evidence.distance_interval(*systems[:2], resamples=40),
+        kc.evidence.surrogate_check,
+        kc.evidence.confounds,
+        lambda systems: kc.evidence.self_check(systems[0]),
+    ],
+)
+def test_every_result_has_a_frame_and_a_display_and_survives_as_json(make):
+    result = make(labelled())
+    assert len(result.to_frame()) > 0
+    assert html.escape(result.sentence) in result._repr_html_()
+    assert "<b>" not in result._repr_html_()
+    finding = kc.Finding.of(result)
+    assert kc.Finding.from_json(json.loads(json.dumps(finding.to_json()))) == finding
+
+
+def test_figures_hold_the_results_numbers_and_print(tmp_path):
+    result = kc.compare(labelled(), rank=6)
+    [shown] = [trace for trace in kc.plot.heatmap(result).data if np.shape(trace["z"]) == (8, 8)]
+    assert shown.z == pytest.approx(result.distances, abs=1e-6)
+    spectrum = result.spectra[0]
+    drawn = [x for trace in kc.plot.eigenvalues(spectrum).data for x in trace.x if x]
+    assert np.abs(spectrum.eigenvalues.real[:, None] - drawn).min(axis=1).max() < 1e-6
+    figures = [kc.plot.residuals(spectrum), kc.plot.mds(result), kc.plot.dendrogram(result)]
+    figures += [kc.plot.sweep(kc.sweep(labelled(), {"rank": [2, 4], "hop": [1, 2]}))]
+    for figure in figures:
+        kc.plot.save(figure, tmp_path / "figure.png", 120)
+        assert imread(tmp_path / "figure.png").shape[1] == round(120 / 25.4 * 600)
+    with pytest.raises(kc.SettingsError, match="cannot be saved as 'gif'"):
+        kc.plot.save(figures[0], tmp_path / "figure.gif")

@@ -64,17 +64,18 @@ def test_cells_hold_the_scores_of_a_plain_comparison():
 def test_pairs_from_one_subject_play_no_part():
     rng = np.random.default_rng(0)
     groups, subjects = list("aaaabbbbcccc"), list("ppqqrrssttuu")
-    labels = Labels.of(labelled(groups, subjects))
+    labels = Labels.of_systems(labelled(groups, subjects))
     distances = squareform(pdist(rng.normal(size=(12, 2))))
     twins = distances * (labels.subjects[:, None] != labels.subjects)
-    assert np.array_equal(labels.scores(distances), labels.scores(twins))
+    for score in (labels.accuracy, labels.silhouettes):
+        assert np.array_equal(score(distances), score(twins))
     expected = nearest_neighbours(distances, groups, subjects).accuracy
-    assert labels.scores(distances)[0].mean() == pytest.approx(expected)
+    assert labels.accuracy(distances).mean() == pytest.approx(expected)
 
 
 def test_folds_hold_out_whole_subjects_once():
     subjects = np.repeat(np.arange(7), 3)
-    folds = Labels.of(labelled(subjects % 2, subjects)).folds(5, seed=0)
+    folds = Labels.of_systems(labelled(subjects % 2, subjects)).folds(5, seed=0)
     assert np.sum(folds, axis=0).tolist() == [1] * 21
     assert not any(set(subjects[fold]) & set(subjects[~fold]) for fold in folds)
 
@@ -247,7 +248,7 @@ def test_values_are_read_from_text():
 
 
 RESULT = sweep(family(copies=3), {"window": [4, 500], "pca": [None, 1]})
-RECORD = json.loads(json.dumps(RESULT._record, allow_nan=False))
+RECORD = json.loads(json.dumps(RESULT.record, allow_nan=False))
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner),
@@ -257,8 +258,8 @@ JSON = st.recursive(
 
 def test_a_record_gives_back_the_sweep_and_its_finding():
     assert from_record(RECORD | {"newer": 1}) == RESULT
-    finding = from_record(RECORD)
-    assert finding.sentence == " ".join([RESULT.sentence, *RESULT.warnings])
+    finding = koopcore.Finding.of(from_record(RECORD))
+    assert (finding.sentence, finding.warnings) == (RESULT.sentence, RESULT.warnings)
     assert finding.table["Window"] == ["4", "4"]
     assert from_record(RECORD | {"best": 2}) is None
 

@@ -140,7 +140,7 @@ def readings(page):
 
 def test_a_lecturer_shows_that_shape_is_not_dynamics_and_sends_the_link(visit):
     with visit("/Learn") as page:
-        page.get_by_test_id("stSidebar").get_by_text(re.compile("^6 ")).click()
+        page.get_by_test_id("stSidebar").get_by_text(re.compile("^7 ")).click()
         page.wait_for_url("**lesson=shape**")
         browser.settle(page)
         before = readings(page)

@@ -14,6 +14,7 @@ from ._layout import (
 )
 from ._pair import Moves as Moves, moves as moves
 from ._scores import (
+    Coded as Coded,
     Labels as Labels,
     extreme_pairs as extreme_pairs,
     nearest_neighbours as nearest_neighbours,

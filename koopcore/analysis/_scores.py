@@ -1,13 +1,57 @@
 """How well a distance matrix separates labelled groups."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from koopcore.typing import Floats
+from koopcore.typing import Floats, Ints
 
 Labels = Sequence[str | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """Codes for each system's group and subject, and each system's scores against them."""
+
+    groups: Ints
+    subjects: Ints
+
+    @classmethod
+    def of(cls, groups: Labels, subjects: Labels, rows: Sequence[int]) -> Self:
+        """A system without a subject is its own, and so is each if there are not two subjects."""
+        several = _several(rows, subjects)
+        units = (subjects[row] if several and subjects[row] is not None else row for row in rows)
+        return cls(_codes(groups[row] for row in rows), _codes(units))
+
+    @property
+    def allowed(self) -> NDArray[np.bool_]:
+        """The pairs of two subjects.
+
+        The others are close for reasons of their own. Where a subject has one group, they would
+        make any labelling of the subjects look good.
+        """
+        return np.asarray(self.subjects[:, None] != self.subjects)
+
+    def chance(self) -> Floats:
+        """The accuracy with a neighbour picked at random."""
+        return self.accuracy(np.zeros((len(self.groups),) * 2))
+
+    def accuracy(self, distances: Floats) -> Floats:
+        candidates = np.where(self.allowed, distances, np.inf)
+        nearest = candidates == candidates.min(axis=1, keepdims=True)
+        same = self.groups[:, None] == self.groups
+        return np.asarray((nearest & same).sum(axis=1) / nearest.sum(axis=1))
+
+    def silhouettes(self, distances: Floats) -> Floats:
+        own, allowed = self.groups[:, None] == np.unique(self.groups), self.allowed
+        members = own.astype(np.float64)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            means = (distances * allowed) @ members / (allowed @ members)
+            within, between = means[own], np.where(own | np.isnan(means), np.inf, means).min(axis=1)
+            return np.asarray(np.nan_to_num((between - within) / np.maximum(between, within)))
 
 
 @dataclass(frozen=True)
@@ -29,17 +73,11 @@ def nearest_neighbours(distances: Floats, groups: Labels, subjects: Labels) -> N
     """
     if (rows := _scorable(groups)) is None:
         return None
-    same_group = _equal([groups[row] for row in rows])
-    allowed, across = _allowed(rows, subjects), _several(rows, subjects)
-    if not (allowed & same_group).any():
+    coded = Coded.of(groups, subjects, rows)
+    if not (chance := coded.chance()).any():
         return None
-    candidates = np.where(allowed, distances[np.ix_(rows, rows)], np.inf)
-    nearest = candidates == candidates.min(axis=1, keepdims=True)
-    accuracy, chance = (
-        float(np.mean((picked & same_group).sum(axis=1) / picked.sum(axis=1)))
-        for picked in (nearest, allowed)
-    )
-    return Neighbours(accuracy, chance, across, len(rows))
+    accuracy = coded.accuracy(distances[np.ix_(rows, rows)]).mean()
+    return Neighbours(float(accuracy), float(chance.mean()), _several(rows, subjects), len(rows))
 
 
 def silhouettes(distances: Floats, groups: Labels, subjects: Labels = ()) -> Floats | None:
@@ -49,14 +87,8 @@ def silhouettes(distances: Floats, groups: Labels, subjects: Labels = ()) -> Flo
     """
     if (rows := _scorable(groups)) is None:
         return None
-    allowed = _allowed(rows, subjects)
-    labels = np.array([groups[row] for row in rows], dtype=object)
-    own = labels[:, None] == np.array(list(dict.fromkeys(labels)), dtype=object)
-    members, values = own.astype(np.float64), np.full(len(groups), np.nan)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        means = (distances[np.ix_(rows, rows)] * allowed) @ members / (allowed @ members)
-        within, between = means[own], np.where(own | np.isnan(means), np.inf, means).min(axis=1)
-        values[rows] = np.nan_to_num((between - within) / np.maximum(between, within))
+    values = np.full(len(groups), np.nan)
+    values[rows] = Coded.of(groups, subjects, rows).silhouettes(distances[np.ix_(rows, rows)])
     return values
 
 
@@ -69,7 +101,7 @@ def within_and_between(
     """
     rows = [row for row, group in enumerate(groups) if group is not None]
     labels = np.array([groups[row] for row in rows], dtype=object)
-    allowed, among = _allowed(rows, subjects), distances[np.ix_(rows, rows)]
+    allowed, among = Coded.of(groups, subjects, rows).allowed, distances[np.ix_(rows, rows)]
     result = {}
     for group in dict.fromkeys(labels):
         own = labels == group
@@ -91,19 +123,10 @@ def _scorable(groups: Labels) -> list[int] | None:
     return rows if 2 <= len({groups[row] for row in rows}) < len(rows) else None
 
 
-def _several(rows: list[int], subjects: Labels) -> bool:
+def _several(rows: Sequence[int], subjects: Labels) -> bool:
     return len(subjects) > 0 and len({subjects[row] for row in rows} - {None}) > 1
 
 
-def _allowed(rows: list[int], subjects: Labels) -> np.typing.NDArray[np.bool_]:
-    """The pairs of two subjects; or of two systems, if there are not two subjects."""
-    several = _several(rows, subjects)
-    return ~_equal([subjects[row] if several else None for row in rows])
-
-
-def _equal(labels: Labels) -> np.typing.NDArray[np.bool_]:
-    """Which pairs share a label. None equals nothing."""
-    codes: dict[object, int] = {}
-    keys = [row if label is None else label for row, label in enumerate(labels)]
-    numbers = np.array([codes.setdefault(key, len(codes)) for key in keys])
-    return np.asarray(numbers[:, None] == numbers)
+def _codes(labels: Iterable[object]) -> Ints:
+    seen: dict[object, int] = {}
+    return np.array([seen.setdefault(label, len(seen)) for label in labels], dtype=np.intp)

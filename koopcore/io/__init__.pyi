@@ -1,3 +1,4 @@
+from ._collection import Collection as Collection
 from ._corrections import CORRECTIONS as CORRECTIONS
 from ._files._recognise import is_recording as is_recording
 from ._load import (
@@ -15,6 +16,7 @@ from ._naming import (
     joined as joined,
     pieces as pieces,
 )
+from ._parts import Part as Part, Row as Row
 from ._reading import (
     Reading as Reading,
     Source as Source,

@@ -178,7 +178,7 @@ def _scale(trace: Part, layout: Part) -> tuple[ScalarMappable, Part | None] | No
 
 def _axis(axes: Any, name: str, given: Part, repeated: bool) -> None:
     axis = getattr(axes, f"{name}axis")
-    if given.get("type") == "log":
+    if log := given.get("type") == "log":
         axes.set(**{f"{name}scale": "log"})
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter(ticker.NullFormatter())
@@ -188,7 +188,7 @@ def _axis(axes: Any, name: str, given: Part, repeated: bool) -> None:
     if given.get("visible") is False:
         axes.set_axis_off()
     if "range" in given:
-        axes.set(**{f"{name}lim": given["range"]})
+        axes.set(**{f"{name}lim": np.power(10.0, given["range"]) if log else given["range"]})
     elif given.get("rangemode") == "tozero":
         low, high = axis.get_view_interval()
         axes.set(**{f"{name}lim": (min(low, 0), high)})
@@ -206,7 +206,8 @@ def _ticks(axis: Any, given: Part, axes: Any = None) -> None:
     if "%" in given.get("tickformat", ""):
         axis.set_major_formatter(ticker.PercentFormatter(1))
     if "tickvals" in given:
-        words, limits = list(map(_text, given["ticktext"])), tuple(axis.get_view_interval())
+        words = [_text(str(own)) for own in given.get("ticktext", given["tickvals"])]
+        limits = tuple(axis.get_view_interval())
         places = _numbers(axes, axis.axis_name, given["tickvals"])
         small = len(words) > 12
         room = 2.5 * axis.figure.get_figwidth() * (7 if small else 5)  # letters

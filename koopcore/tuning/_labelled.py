@@ -1,31 +1,23 @@
-"""Scores against group labels, and the folds that keep choosing apart from reporting."""
+"""The folds that keep choosing apart from reporting."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._system import System, spelled_alike
+from koopcore.analysis import Coded
 from koopcore.typing import Floats, Ints
 
 Mask = NDArray[np.bool_]
 
 
-@dataclass(frozen=True, eq=False)
-class Labels:
-    """Codes for each system's group and subject. A system without a subject is its own."""
-
-    groups: Ints
-    subjects: Ints
-
+class Labels(Coded):
     @classmethod
-    def of(cls, systems: Sequence[System]) -> "Labels":
+    def of_systems(cls, systems: Sequence[System]) -> "Labels":
         systems = spelled_alike(systems)
-        subjects = [i if s.subject is None else s.subject for i, s in enumerate(systems)]
-        if len({system.subject for system in systems} - {None}) < 2:
-            subjects = list(range(len(systems)))
-        return cls(_codes([system.group for system in systems]), _codes(subjects))
+        groups, subjects = [s.group for s in systems], [s.subject for s in systems]
+        return cls.of(groups, subjects, range(len(systems)))
 
     def only(self, rows: Ints) -> "Labels":
         subjects = self.subjects[rows]
@@ -44,31 +36,6 @@ class Labels:
         cells = set(zip(self.groups, self.subjects, strict=True))
         return 2 <= len(set(self.groups)) < len(cells)
 
-    def chance(self) -> Floats:
-        """Each system's accuracy with a neighbour picked at random."""
-        allowed = self.subjects[:, None] != self.subjects
-        same = self.groups[:, None] == self.groups
-        return np.asarray((allowed & same).sum(axis=1) / allowed.sum(axis=1))
-
-    def scores(self, distances: Floats) -> tuple[Floats, Floats]:
-        """Each system's accuracy and silhouette, without the pairs from one subject.
-
-        Such pairs are close for reasons of their own. Where a subject has one group, they would
-        make any labelling of the subjects look good.
-        """
-        allowed = self.subjects[:, None] != self.subjects
-        members = (self.groups[:, None] == np.unique(self.groups)).astype(np.float64)
-        own = members > 0
-        candidates = np.where(allowed, distances, np.inf)
-        nearest = candidates == candidates.min(axis=1, keepdims=True)
-        accuracy = (nearest @ members)[own] / nearest.sum(axis=1)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            means = ((distances * allowed) @ members) / (allowed @ members)
-            within = means[own]
-            between = np.where(own | np.isnan(means), np.inf, means).min(axis=1)
-            widths = (between - within) / np.maximum(between, within)
-        return accuracy, np.nan_to_num(widths)
-
     def folds(self, count: int, seed: int) -> list[Mask]:
         """The systems that each fold holds out: whole subjects, dealt out evenly over the groups.
 
@@ -86,8 +53,3 @@ def standard_error(values: Floats, units: Ints) -> float | None:
     if len(sums) < 2:
         return None
     return float(np.sqrt(sums @ sums * len(sums) / (len(sums) - 1)) / len(values))
-
-
-def _codes(labels: Sequence[object]) -> Ints:
-    seen: dict[object, int] = {}
-    return np.array([seen.setdefault(label, len(seen)) for label in labels], dtype=np.intp)

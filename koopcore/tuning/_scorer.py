@@ -52,7 +52,7 @@ class Measure:
 
 def default_objective(systems: Sequence[System]) -> str:
     grouped = [system for system in systems if system.group is not None]
-    if Labels.of(grouped).scorable:
+    if Labels.of_systems(grouped).scorable:
         return "accuracy"
     return "identifiability" if len(systems) > 2 else "prediction"
 
@@ -88,7 +88,7 @@ class Scorer:
             self.systems = [system for system in self.systems if system.group is not None]
             kept, notes = distinct(self.systems, [system.group for system in self.systems])
             self.systems, self.warnings = [self.systems[i] for i in kept], self.warnings + notes
-        self.labels = Labels.of(self.systems)
+        self.labels = Labels.of_systems(self.systems)
         self._halved: dict[tuple[str, ...], tuple[list[System], list[System]]] = {}
         self._check()
         tests = self.objective.needs_groups and folds
@@ -202,8 +202,8 @@ class Scorer:
             left = np.flatnonzero(~held[rows])
             values = widths = np.zeros(0)
             if (labels := self.labels.only(rows[left])).scorable:
-                accuracy, widths = labels.scores(distances[np.ix_(left, left)])
-                values = accuracy if self.name == "accuracy" else widths
+                widths = labels.silhouettes(among := distances[np.ix_(left, left)])
+                values = labels.accuracy(among) if self.name == "accuracy" else widths
             count = int((~held).sum())
             lost = self.objective.worst * (count - len(values))
             merits.append(float(values.sum() + lost + _TIE_BREAK * widths.sum()) / count)

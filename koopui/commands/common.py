@@ -36,9 +36,14 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
         metavar="M",
         help=f"one of {', '.join(METHODS)}; by default the first",
     )
+    add_flags(parser, "settings (defaults depend on the method)", SETTINGS.values())
+    add_reading(parser)
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("--metadata", metavar="FILE", help="a table that gives each file's group and subject")
     add("--atlas", metavar="FILE", help="a NIfTI atlas or mask, in which 4-D images are read")
-    add_flags(parser, "settings (defaults depend on the method)", SETTINGS.values())
     add_flags(parser, "corrections to how files are read", CORRECTIONS.values())
 
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from koopcore import DEFAULT_METHOD, count_jobs, default_cache, require_writable
-from koopcore.io import CORRECTIONS
 from koopcore.typing import Progress
 from koopstudies import STUDIES, Context, Study, find
 from koopui import study_files
@@ -97,6 +96,5 @@ def _add_flags(parser: argparse.ArgumentParser, study: Study) -> None:
         )
     if study.takes_systems:
         add("--data", dest="paths", nargs="+", metavar="PATH", help="your own files or folders")
-        add("--metadata", metavar="FILE", help="a table that gives each file's group and subject")
         parser.set_defaults(method=DEFAULT_METHOD)  # load_inputs reads it; a study has its own
-        common.add_flags(parser, "corrections to how files are read", CORRECTIONS.values())
+        common.add_reading(parser)

@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from koopcore.io import Row
 from koopui.datasets import Dataset
 from koopui.panels import naming
-from koopui.parts import Row
 
 _COLUMNS = {
     "use": st.column_config.CheckboxColumn("Use", width="small"),

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from koopcore import System
-from koopcore.io import Stretch
+from koopcore._system import System
+from koopcore.io._reading import Stretch
 
 _ANCHOR = 8  # steps by which each end of a stretch is recognised
 

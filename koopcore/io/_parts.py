@@ -1,13 +1,13 @@
-"""One file of a dataset: how it is corrected and cut, and how the user has labelled it."""
+"""One file of a collection: how it is corrected and cut, and how the user has labelled it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from koopcore import System, spelled_alike, unique_names
-from koopcore.io import Reading, Source, Stretch, reshaped
-from koopui.marks import Mark, labels_of
-from koopui.text import count
+from koopcore._system import System, spelled_alike, unique_names
+from koopcore.io._marks import Mark, labels_of
+from koopcore.io._reading import Reading, Source, Stretch
+from koopcore.io._shaping import reshaped
 
 
 @dataclass(frozen=True)
@@ -120,8 +120,8 @@ class Part:
         self.waiting = None
         if waiting:
             self.waiting = (
-                f"The present cut cannot show {count(waiting, 'label')} that you gave to segments. "
-                "Go back to the earlier cut to see or save all labels."
+                f"The present cut cannot show {waiting:,} label{'s' * (waiting > 1)} that you gave "
+                "to segments. Go back to the earlier cut to see or save all labels."
             )
             reading = replace(reading, warnings=[*reading.warnings, self.waiting])
         return reading, rows
