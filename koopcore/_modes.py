@@ -249,6 +249,7 @@ def _found(job: Job, notices: Sequence[Notice]) -> Modes:
     model, fits = identify(signal, job.settings)
     values, shapes = model.eigenvalues, signal.on_channels(model.shapes)
     logs, reach = np.log(values + 1e-300), _half_widths(model)
+    logs.real[np.abs(logs.real) < _ROUND_OFF] = -0.0
     shares = model.predicted / np.maximum(np.abs(values), 1e-3) ** 2
     cycles = logs.imag / (2 * np.pi)
     # Noise scatters n equal eigenvalues √n times as far as one, and so off the real axis.

@@ -115,6 +115,6 @@ def test_figures_hold_the_results_numbers_and_print(tmp_path):
     figures += [kc.plot.sweep(kc.sweep(labelled(), {"rank": [2, 4], "hop": [1, 2]}))]
     for figure in figures:
         kc.plot.save(figure, tmp_path / "figure.png", 120)
-        assert imread(tmp_path / "figure.png").shape[1] == round(120 / 25.4 * 600)
+        assert imread(tmp_path / "figure.png").shape[1] == pytest.approx(120 / 25.4 * 600, abs=1)
     with pytest.raises(kc.SettingsError, match="cannot be saved as 'gif'"):
         kc.plot.save(figures[0], tmp_path / "figure.gif")

@@ -70,7 +70,7 @@ def test_a_sweep_is_run_applied_reported_and_compared():
     press(app, "Apply the best")
     assert (current.values["window"], current.values["rank"]) == expected.best.values
     assert "All 6 done" in words(app.caption)
-    assert current.findings == [expected]
+    assert current.findings == [koopcore.Finding.of(expected)]
 
     shown = words(run(app.switch_page("pages/Evidence.py")).markdown)
     assert f"p = {expected.p_value:.3g}), allowing for the tuning" in shown

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from koopcore import Modes, Spectrum
 from koopcore.plot import style
 from koopcore.plot._thin import keep_peaks
-from koopcore.plot.style import COLOURS, FAINT, GREY, Trace, axis, colourbar, figure, label
+from koopcore.plot.style import COLOURS, GREY, Trace, axis, colourbar, figure, label
 
 _CONFIRMED = "#e8590c"
 _SWING = [[0, "#2166ac"], [0.5, "#f7f7f7"], [1, "#b2182b"]]
@@ -20,7 +20,7 @@ _PHASES, _MOST_BARS, _MOST_POINTS = 16, 32, 96
 def modes(found: Modes, *, height: int = 400) -> go.Figure:
     """Frequency against decay, with 95% intervals."""
     xaxis = axis(style.frequency_title(found.rate))
-    yaxis = axis(style.decay_title(found.rate, "Decay rate"), zeroline=True, zerolinecolor=FAINT)
+    yaxis = style.decay_axis(style.decay_title(found.rate, "Decay rate"), found.rate)
     return figure(intervals(found), height, xaxis=xaxis, yaxis=yaxis, showlegend=False)
 
 

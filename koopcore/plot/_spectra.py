@@ -125,7 +125,7 @@ def frequency_decay(
     rate = drawn[0].spectrum.rate if rated else None
     xaxis = axis(style.frequency_title(rate))
     title = style.decay_title(rate, decay_name(drawn[0].spectrum.settings))
-    yaxis = axis(title, zeroline=True, zerolinecolor=FAINT)
+    yaxis = style.decay_axis(title, rate)
     if isinstance(spectra, Comparison):
         traces = _by_group(spectra, modes, palette)
         decays = np.concatenate([own[1] for own in modes])

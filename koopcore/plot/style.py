@@ -76,3 +76,9 @@ def frequency_title(rate: float | None) -> str:
 
 def decay_title(rate: float | None, name: str = "Fitted decay") -> str:
     return f"{name} ({'1/s' if rate else 'per sample'})"
+
+
+def decay_axis(title: str, rate: float | None) -> dict[str, Any]:
+    """It has a least span, so that round-off in steady modes does not fill it."""
+    least = {"include": [-1e-4 * (rate or 1.0), 1e-4 * (rate or 1.0)]}
+    return axis(title, zeroline=True, zerolinecolor=FAINT, autorangeoptions=least)

@@ -57,7 +57,7 @@ def table(found: Sequence[Modes]) -> None:
     numbers = {name: st.column_config.NumberColumn(format=form) for name, form in formats.items()}
     if rows:
         st.dataframe(
-            rows, hide_index=True, column_config=numbers, height=min(38 + 35 * len(rows), 160)
+            rows, hide_index=True, column_config=numbers, height=min(38 + 35 * len(rows), 213)
         )
 
 
