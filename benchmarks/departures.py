@@ -1,4 +1,4 @@
-"""The measurements behind docs/method.md's account of where Koopscope departs from the paper."""
+"""The measurements behind docs/studies.md's account of where Koopscope departs from the paper."""
 
 from typing import Any
 

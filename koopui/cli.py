@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = import_module(f"koopui.commands.{words[0]}")
             command.run(command.parser().parse_args(words[1:]))
         else:
-            _serve(_dashboard_parser().parse_intermixed_args(words))
+            _serve(parser().parse_intermixed_args(words))
     except (koopcore.KoopscopeError, OSError) as error:
         print(f"koopscope: {error}", file=sys.stderr)
         for choice in getattr(error, "choices", ()):
@@ -51,7 +51,7 @@ def _flags(keywords: Mapping[str, object]) -> str:
     return shlex.join(words)
 
 
-def _dashboard_parser() -> argparse.ArgumentParser:
+def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "koopscope",
         description="Open the dashboard, by default on this computer only.",

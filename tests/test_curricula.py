@@ -217,7 +217,7 @@ def test_the_documented_flags_give_the_whole_grid(folder, configurations, tmp_pa
     def finish(self, stage, pieces):
         raise PlannedError(len(pieces), {piece.args[1] for piece in pieces.values()})
 
-    text = (Path(__file__).parents[1] / "docs/benchmark-studies.md").read_text("utf-8")
+    text = (Path(__file__).parents[1] / "docs/studies.md").read_text("utf-8")
     [words] = re.findall(f"koopscope record (.* --out {folder})", text.replace("\\\n", ""))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Run, "finish", finish)

@@ -5,11 +5,15 @@ import inspect
 import re
 from pathlib import Path
 
+import nbformat
 import pytest
+from networks_extra import library
+from reference import coloured
 
 import koopcore
-from koopcore import METHODS, SETTINGS, evidence, simulate, tuning
+from koopcore import METHODS, SETTINGS, evidence, plot, simulate, tuning
 from koopcore.io import CORRECTIONS
+from tools import make_docs
 
 ROOT = Path(__file__).parents[1]
 
@@ -18,22 +22,39 @@ def read(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/reference.md", "docs/export.md"])
-def test_examples_run(name, monkeypatch):
+EXAMPLES = re.findall(r"(?s)```python\n(.*?)```", read("README.md") + read("docs/reference.md"))
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
+def test_examples_run(example, monkeypatch):
+    if "torch" in example:
+        library("torch")
     monkeypatch.chdir(ROOT)
-    examples = re.findall(r"```python\n(.*?)```", read(name), re.DOTALL)
-    assert examples
-    for example in examples:
-        exec(example, {})
+    exec(example, {})
 
 
-@pytest.mark.parametrize(
-    ("page", "names"),
-    [("reference", SETTINGS), ("method", METHODS), ("formats", CORRECTIONS)],
-)
-def test_every_name_is_documented(page, names):
-    text = read(f"docs/{page}.md") + (read("docs/tables.md") if page == "formats" else "")
-    assert [name for name in names if not re.search(rf"`{name}[`(.]", text)] == []
+def test_the_notebook_runs_and_each_cell_shows_its_result(monkeypatch):
+    monkeypatch.chdir(ROOT / "docs")
+    nbformat.validate(notebook := nbformat.read("example.ipynb", 4))
+    names = {}
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        exec(re.sub(r"(?m)^(?!import)(?=.*\Z)", "shown = ", cell.source), names)
+        assert "shown" not in names or names["shown"]._repr_html_()
+    assert names["found"].frequencies.round().tolist() == [4, 11]
+
+
+@pytest.mark.parametrize("page", make_docs.PAGES, ids=lambda page: page.stem)
+def test_generated_tables_are_current(page):
+    text = page.read_text(encoding="utf-8")
+    assert text == make_docs.filled(text), "Run python -m tools.make_docs"
+
+
+def test_every_name_is_documented():
+    text = "".join(map(read, make_docs.PAGES))
+    record = koopcore.sweep([coloured(0), coloured(1)], {"rank": [2]}).record
+    simulated = [name for own in simulate.SIMULATORS.values() for name in own.settings]
+    names = [*SETTINGS, *METHODS, *CORRECTIONS, *simulate.SIMULATORS, *tuning.OBJECTIVES]
+    assert [name for name in (*names, *simulated, *record) if f"`{name}`" not in text] == []
 
 
 @pytest.mark.parametrize(
@@ -53,7 +74,7 @@ def test_links_lead_somewhere(page):
 def documented_calls():
     """Each `name(arguments)` in the manual's prose, with the public function that it names."""
     public = {name: getattr(koopcore, name) for name in koopcore.__all__}
-    for module in (evidence, simulate, tuning):
+    for module in (evidence, plot, simulate, tuning):
         for name in module.__all__:
             short = module.__name__.removeprefix("koopcore.")
             public[name] = public[f"{short}.{name}"] = getattr(module, name)

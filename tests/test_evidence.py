@@ -3,7 +3,6 @@
 import cmath
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -320,13 +319,3 @@ def test_quick_findings_follow_the_labels_and_pass_over_skipped_systems(rng):
     assert confounds.table["Channel count"] == [3, 3]
     plain = [system.replace(group=None) for system in systems[1:]]
     assert quick_findings(koopcore.compare(plain)) == []
-
-
-def test_the_docs_examples_run_and_every_name_is_there(monkeypatch):
-    root = Path(__file__).parents[1]
-    monkeypatch.chdir(root)
-    text = (root / "docs/evidence.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    assert examples
-    for example in examples:
-        exec(example, {})

@@ -3,7 +3,6 @@
 import itertools
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -241,10 +240,3 @@ def test_a_run_that_would_take_minutes_is_refused_near_its_start():
 def test_bad_simulations_name_the_cause(name, settings, message):
     with pytest.raises((SettingsError, ResourceError), match=message):
         simulate.systems(name, **settings)
-
-
-def test_the_manual_runs_and_lists_every_simulator():
-    text = (Path(__file__).parents[1] / "docs/simulators.md").read_text(encoding="utf-8")
-    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], {})
-    names = {*SIMULATORS, *(name for own in SIMULATORS.values() for name in own.settings)}
-    assert [name for name in names if f"`{name}`" not in text] == []

@@ -72,7 +72,7 @@ def test_sliders_keep_their_places_from_lesson_to_lesson():
 
 
 def test_the_manual_lists_every_slider_and_its_links_work():
-    text = (Path(__file__).parents[1] / "docs/teaching.md").read_text(encoding="utf-8")
+    text = (Path(__file__).parents[1] / "docs/guide.md").read_text(encoding="utf-8")
     for name, lesson in LESSONS.items():
         row = next(line for line in text.splitlines() if line.startswith(f"| `{name}`"))
         assert all(f"`{slider}`" in row for slider in lesson.sliders)

@@ -1,8 +1,5 @@
 """A user's own module as a system."""
 
-import re
-from pathlib import Path
-
 import numpy as np
 import pytest
 from networks_extra import library
@@ -186,11 +183,3 @@ def test_the_module_is_evaluated_and_left_as_found_even_if_it_fails(batch):
 def test_mistakes_are_named(batch, forward, options, error, words):
     with pytest.raises(error, match=words):
         record(Wrapped(forward, core=nn.Linear(3, 3)), batch, **options)
-
-
-def test_the_docs_examples_run():
-    page = (Path(__file__).parents[1] / "docs" / "networks.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert examples
-    for example in examples:
-        exec(example, {})

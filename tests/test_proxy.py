@@ -1,4 +1,4 @@
-"""The dashboard behind a proxy on loopback, started as docs/serving.md says."""
+"""The dashboard behind a proxy on loopback, started as docs/reference.md says."""
 
 import re
 import select
@@ -51,7 +51,7 @@ def proxy(port):
 
 
 def test_it_works_under_its_public_name_and_looks_up_no_address(tmp_path):
-    page = (browser.ROOT / "docs/serving.md").read_text(encoding="utf-8")
+    page = (browser.ROOT / "docs/reference.md").read_text(encoding="utf-8")
     words = re.search(r"^koopscope (.*--listen.*)", page, re.MULTILINE)[1]
     words = words.replace("lecture.example.edu", NAME).replace("8501", "{port}").split()
     with browser.serve([sys.executable, "-c", _COMMAND, str(tmp_path / "asked"), *words]) as found:

@@ -12,7 +12,7 @@ from test_tuning import family
 import koopcore
 from koopcore import DEFAULT_METHOD, System
 from koopcore.plot import SweepChart
-from koopcore.tuning import OBJECTIVES, from_record, grid_of, sweep
+from koopcore.tuning import from_record, grid_of, sweep
 from koopui.cli import main
 from koopui.panels import work
 from koopui.paths import APP_FOLDER
@@ -197,13 +197,3 @@ def test_the_commands_flags(recordings, tmp_path, capsys):
     assert (len(record["cells"]), record["start"]["rank"]) == (6, 3)
     assert main([*command, "--vary", "rank=2", "--vary", "rank=3"]) == 2
     assert "varied twice" in capsys.readouterr().err
-
-
-def test_the_manual_runs_and_is_complete(monkeypatch):
-    monkeypatch.chdir(APP_FOLDER)
-    manual = (APP_FOLDER / "docs" / "tuning.md").read_text(encoding="utf-8")
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
-        exec(example, names)
-    listed = [*OBJECTIVES, *names["result"].record]
-    assert [name for name in listed if f"`{name}`" not in manual] == []

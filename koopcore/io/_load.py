@@ -1,6 +1,7 @@
 """The table of readers, and the way from a path to systems."""
 
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -301,5 +302,6 @@ def _cause(error: Exception) -> str:
         return "It is a folder, or a link to one, which is not followed. Open it by its own path."
     if isinstance(error, FileNotFoundError | PermissionError):
         return f"It cannot be opened ({error.strerror}). Check the path and its permissions."
-    detail = " ".join(str(error).split())[:150] or type(error).__name__
+    text = re.sub(r"\S*koopscope-\w+[/\\]", "", str(error))  # the folder of a temporary copy
+    detail = " ".join(text.split())[:150] or type(error).__name__
     return f"It is damaged or cut short ({detail}). Save or copy it again."

@@ -60,7 +60,7 @@ class Simulator:
 
 
 def systems(simulator: str, **settings: Any) -> list[System]:
-    """A labelled set of systems from one of the simulators in docs/simulators.md.
+    """A labelled set of systems from one of the simulators in docs/reference.md.
 
     A list of values for one parameter makes a family, with a group for each value.
 
