@@ -108,6 +108,8 @@ def compute(settings: Settings, context: Context) -> Outcome:
         spreads[method, _AS_RECORDED] = _Spread.of([blocks[i, i] for i in range(len(own))], models)
         for name, (groups, changed) in checks.items():
             given = settings_for(method, changed)
+            if groups is own and given == settings_for(method, shared):
+                continue  # the method has no window
             within = [context.compare(runs, method, given).distances for runs in groups]
             spreads[method, name] = _Spread.of(within, models)
 

@@ -44,10 +44,10 @@ def _flags() -> str:
     for command, parser in parsers.items():
         for action in parser._actions:  # noqa: SLF001
             if action.option_strings and action.default is not argparse.SUPPRESS:
-                value = action.metavar or ("NAME" if action.choices else "")
+                value = action.metavar or ",".join(action.choices or ())
                 flag = f"{action.option_strings[0]} {value}".strip()
                 found.setdefault((f"`{flag}`", str(action.help)), []).append(command)
-    rows = ([flag, ", ".join(of), text[0].upper() + text[1:]] for (flag, text), of in found.items())
+    rows = ([flag, ", ".join(of), text] for (flag, text), of in found.items())
     return _table(["Flag", "Of", "Meaning"], rows)
 
 
