@@ -77,7 +77,9 @@ def parser() -> argparse.ArgumentParser:
         metavar="ADDRESS",
         help="the address to listen on, if it is not that of --host; 127.0.0.1 behind a proxy",
     )
-    parser.add_argument("--port", type=int, metavar="N", help="by default 8501, or the next one free")
+    parser.add_argument(
+        "--port", type=int, metavar="N", help="by default 8501, or the next one free"
+    )
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
     parser.add_argument("--version", action="version", version=_version())
     return parser

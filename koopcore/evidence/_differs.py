@@ -112,8 +112,8 @@ class Differences(Result):
         if self.by_power:
             return (
                 f"{mode.group} stands out near {words.number(mode.frequency)} {unit} against the "
-                f"rest of its spectrum ({percent(mode.weight)} of its power against "
-                f"{percent(mode.other_weight)}{tested})"
+                f"rest of its spectrum ({words.number(100 * mode.weight)}% of its power against "
+                f"{words.number(100 * mode.other_weight)}%{tested})"
             )
         return (
             f"{mode.group} has more weight near {words.number(mode.frequency)} {unit}, {change} in "
