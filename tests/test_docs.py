@@ -74,10 +74,11 @@ def test_links_lead_somewhere(page):
 def documented_calls():
     """Each `name(arguments)` in the manual's prose, with the public function that it names."""
     public = {name: getattr(koopcore, name) for name in koopcore.__all__}
-    for module in (evidence, plot, simulate, tuning):
+    for module in (evidence, simulate, tuning, plot):
         for name in module.__all__:
             short = module.__name__.removeprefix("koopcore.")
-            public[name] = public[f"{short}.{name}"] = getattr(module, name)
+            public[f"{short}.{name}"] = getattr(module, name)
+            public.setdefault(name, getattr(module, name))
     for page in sorted(ROOT.glob("docs/*.md")):
         prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
         for name, arguments in re.findall(r"`(?:koopcore\.)?([\w.]+)\(([^`]*)\)`", prose):
