@@ -146,7 +146,7 @@ def compute(settings: Settings, context: Context) -> Outcome:
             "The intervals and tests treat prompts as the sample. They speak of these models, "
             "which differ in depth and training too, and not of models in general.",
             "The paper's window of 150 for GPT-2 is longer than a run, and fits only with padding.",
-            *(warning for whole in wholes.values() for warning in whole.warnings),
+            *dict.fromkeys(warning for whole in wholes.values() for warning in whole.warnings),
         ],
     )
 
