@@ -94,7 +94,7 @@ def test_a_subjects_own_pairs_do_not_flatter_the_groups():
     fair = _scores.silhouettes(distances, groups, subjects)
     assert abs(fair.mean()) < 0.1 < 0.3 < flattered.mean()
     systems = [System(points, group=g, subject=s) for g, s in zip(groups, subjects, strict=True)]
-    assert_allclose(fair, Labels.of(systems).scores(distances)[1])
+    assert_allclose(fair, Labels.of_systems(systems).silhouettes(distances))
     within, between = _scores.within_and_between(distances, groups, subjects)["a"]
     assert_allclose(within, distances[:5, 5:10].ravel())
     assert len(between) == 100

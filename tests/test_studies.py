@@ -173,7 +173,7 @@ def test_table_1_gives_means_and_spreads_and_decides_only_clear_margins(monkeypa
             if name != "Flip-flop":
                 values |= {"dsa": 0.9 if "Lorenz" in name else 0.58, "koopstd": 0.1 * seed}
             rooted = np.array([list(values.values())])
-            rows[name] = _table_1._Row(rooted, rooted**2, [""] * 7)
+            rows[name] = _table_1._Row(rooted, rooted**2, [""] * len(values))
         return rows
 
     monkeypatch.setattr(_table_1, "_draw", draw)
