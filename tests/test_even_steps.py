@@ -80,6 +80,21 @@ def test_blank_lines_that_are_layout_add_no_samples(tmp_path):
     assert_allclose(koopcore.load(tmp_path / "a.csv")[0].trials[0], tone(TIMES, 13))
 
 
+@pytest.mark.parametrize("lengths", [(300, 300), (50,) * 20, (70, 200, 130, 90, 310)])
+def test_blank_lines_part_trials_only_where_the_signal_breaks(tmp_path, lengths):
+    def saved(blocks, **corrections):
+        text = "\n".join("".join(f"{x},{y}\n" for x, y in block) for block in blocks)
+        (tmp_path / "a.csv").write_text("x,y\n" + text)
+        return koopcore.load(tmp_path / "a.csv", **corrections)[0]
+
+    whole, seams = tone(TIMES[: sum(lengths)], 13), np.cumsum(lengths[:-1])
+    trials = [(-1) ** number * part for number, part in enumerate(np.split(whole, seams))]
+    assert saved(trials).lengths == lengths
+    assert_allclose(saved(trials).samples, np.vstack(trials))
+    assert len(saved(trials, missing="fill").trials) == 1
+    assert len(saved(np.split(whole, seams)).trials) == 1
+
+
 @pytest.mark.parametrize("rates", [np.repeat([100, 70], 600), np.linspace(100, 45, 1200)])
 @pytest.mark.parametrize("given", [{}, {"rate": 100}])
 def test_a_logger_that_slows(load, rates, given):

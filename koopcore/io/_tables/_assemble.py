@@ -8,6 +8,7 @@ import numpy as np
 
 from koopcore._errors import listed
 from koopcore._system import as_system
+from koopcore.io._filling import skips
 from koopcore.io._reading import Reading
 from koopcore.io._rows import with_missing
 from koopcore.io._tables._columns import Column
@@ -21,6 +22,8 @@ from koopcore.io._tables._stated import stated_rate
 from koopcore.io._tables._table import Table
 from koopcore.io._tables._wide import read_recordings, upright
 from koopcore.typing import Floats, Ints, Settings
+
+_SHORTEST_BLOCK = 32  # rows; blank lines that come sooner are layout or missing samples
 
 
 @np.errstate(all="ignore")  # any value may be infinite or missing
@@ -48,6 +51,8 @@ def read_columns(table: Table, stem: str, corrections: Settings, reading: Readin
         grouping = listed([label.column.name for label in labels], 4)
         reading.notes.append(f"Rows were grouped by {grouping}.")
     breaks = _breaks(table, time, reading)
+    if not (time or counter or labels) and corrections["missing"] == "auto":
+        breaks = np.union1d(breaks, _blank_breaks(table, signals, reading))
     rate = None if time else rate_without_time(table.preamble, stated, corrections, reading)
     for own, trials in split_rows(labels, count):
         if breaks.size:
@@ -115,3 +120,17 @@ def _breaks(table: Table, time: Column | None, reading: Reading) -> Ints:
             "taken as trials."
         )
     return breaks
+
+
+def _blank_breaks(table: Table, signals: Sequence[Column], reading: Reading) -> Ints:
+    """The rows that start a trial because a blank line ends a long block, and the signal breaks."""
+    seams, count = np.unique(np.array(table.blank_lines, dtype=np.intp)), len(signals[0].values)
+    if not seams.size or np.diff(seams, prepend=0, append=count).min() < _SHORTEST_BLOCK:
+        return seams[:0]
+    if not skips(_samples(signals[:: -(-len(signals) // 16)], np.arange(count)), seams):
+        return seams[:0]
+    reading.warnings.append(
+        f"The signal breaks at blank lines, so the {len(seams) + 1:,} blocks between them were "
+        "taken as trials. If they stand for missing samples, set missing to fill."
+    )
+    return seams

@@ -30,6 +30,8 @@ class Table:
     """Where its rows start in the file."""
     spacers: Sequence[int] = ()
     """The rows that followed a blank line, if those are few or evenly spaced, as layout is."""
+    blank_lines: Sequence[int] = ()
+    """The rows that followed a blank line, however they are spaced."""
 
 
 def titles(headers: Sequence[Sequence[str]]) -> list[str]:

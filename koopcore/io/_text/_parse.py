@@ -111,11 +111,13 @@ class _Walk:
         headed = set(breaks)
         blank = [row for row in self.blank_lines if 0 < row < count and row not in headed]
         empty_rows = [row for row in self.empty_rows if 0 < row < count]
+        spacers = blank
         if len({b - a for a, b in itertools.pairwise(dict.fromkeys(blank))}) > 2:
-            empty_rows, blank = sorted(empty_rows + blank), []
+            empty_rows, spacers = sorted(empty_rows + blank), []
         if len(set(empty_rows)) >= count - 1:  # double spacing
             empty_rows = []
-        return Table(columns, headers, self.layout.preamble, empty_rows, breaks, first, blank)
+        preamble = self.layout.preamble
+        return Table(columns, headers, preamble, empty_rows, breaks, first, spacers, blank)
 
     def _plain_rows(self) -> re.Pattern[str]:
         """A pattern for a run of rows that need no closer look."""
