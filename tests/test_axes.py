@@ -89,6 +89,13 @@ def test_matlab_trials_may_be_first_and_brief(save):
     assert_array_equal(koopcore.load(save(brief.T, ".mat"))[0].trials, brief)
 
 
+def test_matlab_channels_may_come_before_trials_and_time(save):
+    trials = slow(300, 20, 3).transpose(1, 0, 2) @ noise(3, 8)
+    assert_array_equal(koopcore.load(save(trials.transpose(0, 2, 1), ".mat"))[0].trials, trials)
+    asked = answers(save(trials.transpose(2, 0, 1), ".mat"))
+    assert any(np.array_equal(answer, trials) for answer in asked)
+
+
 def test_a_short_film_is_not_taken_for_trials(save):
     frames = film(40, 64, 64)
     assert_array_equal(koopcore.load(save(frames))[0].trials, [frames.reshape(40, -1)])

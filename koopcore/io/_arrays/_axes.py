@@ -199,7 +199,7 @@ def _around(found: Order, orders: list[str], time: int, clues: Clues) -> list[st
     first = orders[0]
     if first in whole:
         return [first]
-    if len(orders) == 1 or (first[0] in "sn" and not (clues.trials_last and time == 1)):
+    if len(orders) == 1 or (first[0] in "sn" and not (clues.trials_last and len(shape) == 3)):
         return [first]
     trials, channels = found.coupling(first.index("n")), found.coupling(first.index("c"))
     coordinates = first == "tnc" and shape[2] in (2, 3)
