@@ -102,3 +102,17 @@ def test_a_cell_that_claims_too_much_is_refused(files):
 def test_a_file_past_the_limit_is_refused(files, monkeypatch):
     monkeypatch.setattr("koopcore.io._limits.FILE_BYTES", 100)
     assert "the limit is" in read(Source("a.npy", files / "a.npy"), {}).error
+
+
+@pytest.mark.parametrize(
+    ("content", "what"),
+    [
+        (b"SQLite format 3\0" + bytes(99), "SQLite"),
+        (b"######## Neuralynx Data File Header\r\n-Rate 32000\r\n" + bytes(99), "Neuralynx"),
+        (b"SR_RESEARCH_1000FILE\n" + bytes(99), "edf2asc"),
+        (np.arange(999, dtype=np.int16).tobytes(), "binary data"),
+    ],
+)
+@pytest.mark.filterwarnings("error::koopcore.ReadWarning")
+def test_other_files_are_called_what_they_seem_to_be(content, what):
+    assert what in read(Source("a.bin", content), {}).error

@@ -5,12 +5,14 @@ import wave
 import edfio
 import numpy as np
 import pytest
+from lab_samples import NAMES, X, distance, one
 from numpy.testing import assert_allclose, assert_array_equal
 from recordings import edf
 from scipy.io import wavfile
 
 import koopcore
 from koopcore import ReadError, ReadWarning
+from koopcore.io import Source, read
 from koopcore.io._formats import _edf
 
 pytestmark = pytest.mark.filterwarnings("error::koopcore.ReadWarning")
@@ -94,3 +96,51 @@ def test_wav_of_floats_and_cut_short(tmp_path, dtype):
     (tmp_path / "a.wav").write_bytes((tmp_path / "a.wav").read_bytes()[:-40])
     with pytest.warns(ReadWarning, match="may be cut short"):
         koopcore.load(tmp_path / "a.wav")
+
+
+def edf_of(path, columns, labels, units, **more):
+    signals = [
+        edfio.EdfSignal(x, 100, label=label, physical_dimension=unit)
+        for x, label, unit in zip(columns.T, labels, units, strict=True)
+    ]
+    edfio.Edf(signals, **more).write(path)
+    return one(path)
+
+
+def test_units_decide_nothing(tmp_path):
+    plain = edf_of(tmp_path / "a.edf", X, NAMES, ["uV"] * 3)
+    mixed = edf_of(tmp_path / "b.edf", X * [1, 1e-3, 1], NAMES, ["uV", "mV", "uV"])
+    assert_allclose(mixed.samples, plain.samples, atol=2e-3)
+    labels = ["EEG Fz", "EEG Cz", "ECG"]
+    micro = edf_of(tmp_path / "c.edf", X, labels, ["uV"] * 3)
+    milli = edf_of(tmp_path / "d.edf", X * [1, 1, 1e-3], labels, ["uV", "uV", "mV"])
+    assert milli.units == ("uV", "uV", "mV")
+    assert max(distance(plain, mixed), distance(micro, milli)) < 1e-4
+    assert distance(micro, milli, channel_kinds="keep") > 0.01
+    assert one(tmp_path / "d.edf", drop_channels="eeg").channels == ("ECG",)
+    assert len(koopcore.load(tmp_path / "d.edf", split_channels="kind")) == 2
+    assert koopcore.evidence.self_check(milli).passed
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge"])
+def test_the_padding_of_the_last_record_is_left_out(tmp_path, mode):
+    padded = np.pad(X[:940] + 100, ((0, 60), (0, 0)), mode)
+    padded[0] = -50  # so that 0 falls between two counts
+    system = edf_of(tmp_path / "a.edf", padded, NAMES, ["uV"] * 3)
+    assert system.lengths == (940,)
+    assert "60 steps pad" in " ".join(read(Source("a.edf", tmp_path / "a.edf"), {}).notes)
+
+
+def test_annotations_and_a_status_channel_are_events(tmp_path):
+    notes = [edfio.EdfAnnotation(2.25, None, "go"), edfio.EdfAnnotation(8, 1, "stop")]
+    system = edf_of(tmp_path / "a.edf", X, NAMES, ["uV"] * 3, annotations=notes)
+    assert system.events == ((2.25, "go"), (8, "stop"))
+    status = np.full((5, 20), 0x100000)
+    status[1, 5:9] += 3
+    status[3, :2] += 200
+    content = edf(
+        {"Fz": X[:100, 0].reshape(5, 20), "Status": status}, starts=[0, 1, 4, 5, 6], bdf=True
+    )
+    [system] = read(Source("a.bdf", content), {}).systems
+    assert (system.channels, system.starts) == (("Fz",), (0, 4))
+    assert system.events == ((1.25, "3"), (5, "200"))

@@ -1,13 +1,17 @@
 """Ordinary habits of people and programs, each of which could be misread without a word."""
 
 import io
+import subprocess
+import sys
 import zipfile
 
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from lab_samples import X, distance, one
 from numpy.testing import assert_allclose
+from reference import coloured
 from scipy.io import savemat
 from scipy.signal import lfilter
 from table_samples import FRAME, VALUES, csv, only, reading, report
@@ -207,3 +211,34 @@ def test_files_come_in_natural_order_and_labels_need_no_header(tmp_path):
     for path in (folder, tmp_path / "runs.zip"):
         found = [(system.name, system.group) for system in koopcore.load(path)]
         assert found == [("s2", "early"), ("s10", "late")]
+
+
+@pytest.mark.filterwarnings("error::koopcore.ReadWarning")
+def test_acceleration_beside_rotation_in_a_table(tmp_path):
+    for name, unit, scale in (("a", "rad/s", 1), ("b", "°/s", 180 / np.pi)):
+        columns = ["x (m/s²)", "y (m/s²)", f"yaw ({unit})"]
+        pd.DataFrame(X * [1, 1, scale], columns=columns).to_csv(
+            tmp_path / f"{name}.csv", index=False
+        )
+    assert distance(*koopcore.load(tmp_path)) < 1e-9
+    pd.DataFrame(X, columns=["Site (A)", "Site (B)", "Site (C)"]).to_csv(
+        tmp_path / "c.csv", index=False
+    )
+    assert one(tmp_path / "c.csv").kinds is None
+
+
+@pytest.mark.filterwarnings("error::koopcore.ReadWarning")
+def test_a_rate_in_kilohertz_and_a_name_that_starts_with_a_percent_sign(tmp_path):
+    frame = pd.DataFrame(X, columns=["% O2", "CO2", "flow"]).assign(sampling_rate_khz=2.5)
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    system = one(tmp_path / "a.csv")
+    assert (system.channels, system.rate) == (("% O2", "CO2", "flow"), 2500)
+
+
+@pytest.mark.filterwarnings("error::koopcore.ReadWarning")
+def test_any_name_is_printed_on_a_western_console(tmp_path, monkeypatch):
+    for seed, name in enumerate(("被试", "b")):
+        np.save(tmp_path / f"{name}.npy", coloured(seed, 300, 2))
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    command = [sys.executable, "-m", "koopui.cli", "compare", tmp_path, "--out", tmp_path / "被试"]
+    assert b"\\u88ab" in subprocess.run(command, capture_output=True, check=True).stdout

@@ -3,11 +3,13 @@
 import h5py
 import numpy as np
 import pytest
+from lab_samples import X, one
 from numpy.testing import assert_allclose, assert_array_equal
 from recordings import DATA, add_series
+from reference import coloured
 
 import koopcore
-from koopcore import ReadError, ReadWarning
+from koopcore import DataError, ReadError, ReadWarning
 from koopcore.io import Source, read
 
 pytestmark = pytest.mark.filterwarnings("error::koopcore.ReadWarning")
@@ -147,3 +149,52 @@ def test_nwb_sweeps_are_trials(path):
     assert [trial.shape for trial in system.trials] == [(10, 1), (50, 1)]
     with pytest.warns(ReadWarning, match="Each of s2, s10"):
         assert len(koopcore.load(path, first_axis="systems")) == 2
+
+
+def nwb(path, **series):
+    with h5py.File(path, "w") as file:
+        file.attrs["nwb_version"] = "2.6.0"
+        for name, (data, clock) in series.items():
+            group = file.create_group(f"acquisition/{name}")
+            group["data"] = data
+            if np.ndim(clock):
+                group["timestamps"] = clock
+            else:
+                group["starting_time"] = 10.0
+                group["starting_time"].attrs["rate"] = clock
+    return h5py.File(path, "a")
+
+
+def test_nwb_events_are_events_and_a_linked_series_keeps_its_conversion(tmp_path):
+    times = 10 + np.sort(np.random.default_rng(0).uniform(0, 10, 60))
+    with nwb(
+        path := tmp_path / "a.nwb",
+        lfp=(h5py.SoftLink("/kept/lfp"), 100),
+        licks=(np.ones(60), times),
+    ) as file:
+        file["kept/lfp"] = X
+        file["kept/lfp"].attrs.update(conversion=1e-6, unit="volts")
+    system = one(path)
+    assert_allclose(system.samples, X * 1e-6)
+    assert_allclose([onset for onset, _ in system.events], times - 10)
+    assert (system.rate, system.units[0], system.events[0].label) == (100, "V", "licks")
+
+
+def test_a_signal_is_not_slowed_to_one_of_another_kind_without_a_question(tmp_path):
+    slow = np.sin(np.arange(4000) / 40)[:, None] + 0.01 * coloured(0, 4000, 1)
+    with nwb(path := tmp_path / "a.nwb", lfp=(slow, 100), position=(X[:, :2], 25)) as file:
+        file["acquisition/lfp/data"].attrs["unit"] = "volts"
+        file["acquisition/position/data"].attrs["unit"] = "meters"
+    with pytest.warns(ReadWarning, match="taken as a system"):
+        systems = koopcore.load(path)
+    with pytest.raises(DataError, match="lowest rate is 25 Hz") as asked:
+        koopcore.compare(systems)
+    assert asked.value.choices
+
+
+def test_nwb_units_are_counted_in_bins(tmp_path):
+    with nwb(path := tmp_path / "a.nwb") as file:
+        file["units/spike_times"] = [0.005, 0.03, 0.031, 0.012]
+        file["units/spike_times_index"], file["units/id"] = np.array([3, 4], np.uint8), [6, 9]
+    assert_array_equal(one(path).samples.T, [[1, 0, 0, 2], [0, 1, 0, 0]])
+    assert (one(path).channels, one(path, bin_width=0.02).rate) == (("unit 6", "unit 9"), 50)

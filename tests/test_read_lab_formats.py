@@ -7,48 +7,29 @@ import subprocess
 import sys
 import zipfile
 
-import edfio
 import ezc3d
-import h5py
 import mne
 import nibabel
 import nptdms
 import numpy as np
-import openpyxl
-import pandas as pd
-import pyarrow as pa
 import pybv
 import pytest
 import wfdb
+from lab_samples import NAMES, X, distance, one
 from numpy.testing import assert_allclose, assert_array_equal
 from pyabf.abfWriter import writeABF1
-from pyarrow import feather
-from recordings import edf
 from reference import coloured
-from scipy.io import savemat
 
 import koopcore
-from koopcore import DataError, ReadError, ReadWarning, System
+from koopcore import ReadError, System
 from koopcore.io import Source, expand_all, read
 
 pytestmark = pytest.mark.filterwarnings("error::koopcore.ReadWarning")
-X = coloured(0, 1000, 3)
-X = 40 * X / np.abs(X).max()
-NAMES = ["Fz", "Cz", "Pz"]
-
-
-def one(path, **corrections):
-    [system] = koopcore.load(path, **corrections)
-    return system
 
 
 def uploaded(*paths):
     """As the dashboard gets them: bytes, with nothing beside them."""
     return [read(own, {}) for own in expand_all(Source(p.name, p.read_bytes()) for p in paths)]
-
-
-def distance(first, second, **settings):
-    return koopcore.compare([first, second], **settings).distances[0, 1]
 
 
 def brainvision(folder, name="run", **more):
@@ -300,193 +281,6 @@ def test_a_bids_folder(tmp_path):
     }
 
 
-def edf_of(path, columns, labels, units, **more):
-    signals = [
-        edfio.EdfSignal(x, 100, label=label, physical_dimension=unit)
-        for x, label, unit in zip(columns.T, labels, units, strict=True)
-    ]
-    edfio.Edf(signals, **more).write(path)
-    return one(path)
-
-
-def test_units_decide_nothing(tmp_path):
-    plain = edf_of(tmp_path / "a.edf", X, NAMES, ["uV"] * 3)
-    mixed = edf_of(tmp_path / "b.edf", X * [1, 1e-3, 1], NAMES, ["uV", "mV", "uV"])
-    assert_allclose(mixed.samples, plain.samples, atol=2e-3)
-    labels = ["EEG Fz", "EEG Cz", "ECG"]
-    micro = edf_of(tmp_path / "c.edf", X, labels, ["uV"] * 3)
-    milli = edf_of(tmp_path / "d.edf", X * [1, 1, 1e-3], labels, ["uV", "uV", "mV"])
-    assert milli.units == ("uV", "uV", "mV")
-    assert max(distance(plain, mixed), distance(micro, milli)) < 1e-4
-    assert distance(micro, milli, channel_kinds="keep") > 0.01
-    assert one(tmp_path / "d.edf", drop_channels="eeg").channels == ("ECG",)
-    assert len(koopcore.load(tmp_path / "d.edf", split_channels="kind")) == 2
-    assert koopcore.evidence.self_check(milli).passed
-
-
-def test_acceleration_beside_rotation_in_a_table(tmp_path):
-    for name, unit, scale in (("a", "rad/s", 1), ("b", "°/s", 180 / np.pi)):
-        columns = ["x (m/s²)", "y (m/s²)", f"yaw ({unit})"]
-        pd.DataFrame(X * [1, 1, scale], columns=columns).to_csv(
-            tmp_path / f"{name}.csv", index=False
-        )
-    assert distance(*koopcore.load(tmp_path)) < 1e-9
-    pd.DataFrame(X, columns=["Site (A)", "Site (B)", "Site (C)"]).to_csv(
-        tmp_path / "c.csv", index=False
-    )
-    assert one(tmp_path / "c.csv").kinds is None
-
-
-@pytest.mark.parametrize("mode", ["constant", "edge"])
-def test_the_padding_of_the_last_record_is_left_out(tmp_path, mode):
-    padded = np.pad(X[:940] + 100, ((0, 60), (0, 0)), mode)
-    padded[0] = -50  # so that 0 falls between two counts
-    system = edf_of(tmp_path / "a.edf", padded, NAMES, ["uV"] * 3)
-    assert system.lengths == (940,)
-    assert "60 steps pad" in " ".join(read(Source("a.edf", tmp_path / "a.edf"), {}).notes)
-
-
-def test_annotations_and_a_status_channel_are_events(tmp_path):
-    notes = [edfio.EdfAnnotation(2.25, None, "go"), edfio.EdfAnnotation(8, 1, "stop")]
-    system = edf_of(tmp_path / "a.edf", X, NAMES, ["uV"] * 3, annotations=notes)
-    assert system.events == ((2.25, "go"), (8, "stop"))
-    status = np.full((5, 20), 0x100000)
-    status[1, 5:9] += 3
-    status[3, :2] += 200
-    content = edf(
-        {"Fz": X[:100, 0].reshape(5, 20), "Status": status}, starts=[0, 1, 4, 5, 6], bdf=True
-    )
-    [system] = read(Source("a.bdf", content), {}).systems
-    assert (system.channels, system.starts) == (("Fz",), (0, 4))
-    assert system.events == ((1.25, "3"), (5, "200"))
-
-
-def nwb(path, **series):
-    with h5py.File(path, "w") as file:
-        file.attrs["nwb_version"] = "2.6.0"
-        for name, (data, clock) in series.items():
-            group = file.create_group(f"acquisition/{name}")
-            group["data"] = data
-            if np.ndim(clock):
-                group["timestamps"] = clock
-            else:
-                group["starting_time"] = 10.0
-                group["starting_time"].attrs["rate"] = clock
-    return h5py.File(path, "a")
-
-
-def test_nwb_events_are_events_and_a_linked_series_keeps_its_conversion(tmp_path):
-    times = 10 + np.sort(np.random.default_rng(0).uniform(0, 10, 60))
-    with nwb(
-        path := tmp_path / "a.nwb",
-        lfp=(h5py.SoftLink("/kept/lfp"), 100),
-        licks=(np.ones(60), times),
-    ) as file:
-        file["kept/lfp"] = X
-        file["kept/lfp"].attrs.update(conversion=1e-6, unit="volts")
-    system = one(path)
-    assert_allclose(system.samples, X * 1e-6)
-    assert_allclose([onset for onset, _ in system.events], times - 10)
-    assert (system.rate, system.units[0], system.events[0].label) == (100, "V", "licks")
-
-
-def test_a_signal_is_not_slowed_to_one_of_another_kind_without_a_question(tmp_path):
-    slow = np.sin(np.arange(4000) / 40)[:, None] + 0.01 * coloured(0, 4000, 1)
-    with nwb(path := tmp_path / "a.nwb", lfp=(slow, 100), position=(X[:, :2], 25)) as file:
-        file["acquisition/lfp/data"].attrs["unit"] = "volts"
-        file["acquisition/position/data"].attrs["unit"] = "meters"
-    with pytest.warns(ReadWarning, match="taken as a system"):
-        systems = koopcore.load(path)
-    with pytest.raises(DataError, match="lowest rate is 25 Hz") as asked:
-        koopcore.compare(systems)
-    assert asked.value.choices
-
-
-def test_nwb_units_are_counted_in_bins(tmp_path):
-    with nwb(path := tmp_path / "a.nwb") as file:
-        file["units/spike_times"] = [0.005, 0.03, 0.031, 0.012]
-        file["units/spike_times_index"], file["units/id"] = np.array([3, 4], np.uint8), [6, 9]
-    assert_array_equal(one(path).samples.T, [[1, 0, 0, 2], [0, 1, 0, 0]])
-    assert (one(path).channels, one(path, bin_width=0.02).rate) == (("unit 6", "unit 9"), 50)
-
-
-@pytest.mark.parametrize("stated", [{}, {"fs": 32_000}])
-def test_blocks_beside_time_stamps_are_one_channel(tmp_path, stated):
-    signal = np.cumsum(np.random.default_rng(0).normal(size=512 * 40))
-    signal = np.diff(signal, prepend=0) if stated else signal
-    stamps = {"timestamps_us": 5e6 + 16_000 * np.arange(40)}
-    savemat(tmp_path / "a.mat", {"Samples": signal.reshape(40, 512).T} | stamps | stated)
-    system = one(tmp_path / "a.mat")
-    assert_array_equal(system.samples[:, 0], signal)
-    assert system.rate == pytest.approx(32_000)
-
-
-def test_blocks_that_could_be_channels_are_a_question(tmp_path):
-    noise = np.random.default_rng(0).normal(size=(512, 40))
-    savemat(tmp_path / "a.mat", {"Samples": noise, "time_s": 0.016 * np.arange(40)})
-    with pytest.raises(ReadError) as asked:
-        koopcore.load(tmp_path / "a.mat")
-    shapes = [one(tmp_path / "a.mat", **c.keywords).samples.shape for c in asked.value.choices]
-    assert shapes == [(512 * 40, 1), (40, 512)]
-
-
-@pytest.mark.filterwarnings("ignore:.*Feather")
-def test_arrow_s_other_forms(tmp_path):
-    frame = pd.DataFrame(X, pd.RangeIndex(0, 4000, 4, name="time_ms"), NAMES)
-    frame.to_parquet(tmp_path / "a.parquet")
-    table = pa.Table.from_pandas(frame.reset_index())
-    feather.write_feather(frame.reset_index(), tmp_path / "b.feather", version=1)
-    with pa.ipc.new_stream(tmp_path / "c.arrow", table.schema) as stream:
-        stream.write_table(table)
-    for path in tmp_path.iterdir():
-        assert_array_equal(one(path).samples, X)
-        assert one(path).rate == 250
-
-
-@pytest.mark.parametrize("end", ["", ":"])
-def test_a_ts_file_without_labels(tmp_path, end):
-    line = ":".join(",".join(map(repr, channel)) for channel in X.T.tolist())
-    (tmp_path / "a.ts").write_text(f"@problemName a\n@classLabel false\n@data\n{line}{end}\n")
-    assert_array_equal(one(tmp_path / "a.ts").samples, X)
-
-
-def test_a_rate_in_kilohertz_and_a_name_that_starts_with_a_percent_sign(tmp_path):
-    frame = pd.DataFrame(X, columns=["% O2", "CO2", "flow"]).assign(sampling_rate_khz=2.5)
-    frame.to_csv(tmp_path / "a.csv", index=False)
-    system = one(tmp_path / "a.csv")
-    assert (system.channels, system.rate) == (("% O2", "CO2", "flow"), 2500)
-
-
-def test_a_formula_with_no_saved_value_is_named(tmp_path):
-    def save(name, rows):
-        book = openpyxl.Workbook()
-        for row in rows:
-            book.active.append(row)
-        book.save(tmp_path / name)
-        return tmp_path / name
-
-    rows = [["a", "b", "group"], *([*row[:2], "rest"] for row in X[:50].tolist())]
-    data = save("a.xlsx", [*rows, ["Mean", "=AVERAGE(B2:B51)"]])
-    assert read(Source(data.name, data), {}).systems[0].lengths == (50,)
-    with pytest.raises(ReadError, match=r"no saved value \(C52\)"):
-        koopcore.load(save("b.xlsx", [*rows, [1.5, 2.5, '="ta"&"sk"']]))
-    with pytest.raises(ReadError, match=r"no saved value \(B2\)"):
-        koopcore.load(data, metadata=save("m.xlsx", [["file", "group"], ["a.xlsx", "=A1"]]))
-
-
-@pytest.mark.parametrize(
-    ("content", "what"),
-    [
-        (b"SQLite format 3\0" + bytes(99), "SQLite"),
-        (b"######## Neuralynx Data File Header\r\n-Rate 32000\r\n" + bytes(99), "Neuralynx"),
-        (b"SR_RESEARCH_1000FILE\n" + bytes(99), "edf2asc"),
-        (np.arange(999, dtype=np.int16).tobytes(), "binary data"),
-    ],
-)
-def test_other_files_are_called_what_they_seem_to_be(content, what):
-    assert what in read(Source("a.bin", content), {}).error
-
-
 def test_without_the_extra_the_message_names_the_format_and_the_extra(tmp_path):
     header = brainvision(tmp_path)[0]
     (tmp_path / "mne.py").write_text("raise ImportError('not installed')")
@@ -495,11 +289,3 @@ def test_without_the_extra_the_message_names_the_format_and_the_extra(tmp_path):
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert "Reading BrainVision files needs mne" in printed
     assert '".[formats]"' in printed
-
-
-def test_any_name_is_printed_on_a_western_console(tmp_path, monkeypatch):
-    for seed, name in enumerate(("被试", "b")):
-        np.save(tmp_path / f"{name}.npy", coloured(seed, 300, 2))
-    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
-    command = [sys.executable, "-m", "koopui.cli", "compare", tmp_path, "--out", tmp_path / "被试"]
-    assert b"\\u88ab" in subprocess.run(command, capture_output=True, check=True).stdout

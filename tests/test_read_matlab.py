@@ -3,6 +3,7 @@
 import h5py
 import numpy as np
 import pytest
+from lab_samples import one
 from numpy.testing import assert_array_equal
 from recordings import DATA, cell, save_v73
 from scipy.io import savemat
@@ -123,3 +124,23 @@ def test_objects_and_cycles_in_version_73(tmp_path):
         file["loop"][0, 0] = file["loop"].ref
     with pytest.raises(ReadError, match=r"T: only MATLAB can open tables.*table2array"):
         koopcore.load(tmp_path / "a.mat")
+
+
+@pytest.mark.parametrize("stated", [{}, {"fs": 32_000}])
+def test_blocks_beside_time_stamps_are_one_channel(tmp_path, stated):
+    signal = np.cumsum(np.random.default_rng(0).normal(size=512 * 40))
+    signal = np.diff(signal, prepend=0) if stated else signal
+    stamps = {"timestamps_us": 5e6 + 16_000 * np.arange(40)}
+    savemat(tmp_path / "a.mat", {"Samples": signal.reshape(40, 512).T} | stamps | stated)
+    system = one(tmp_path / "a.mat")
+    assert_array_equal(system.samples[:, 0], signal)
+    assert system.rate == pytest.approx(32_000)
+
+
+def test_blocks_that_could_be_channels_are_a_question(tmp_path):
+    noise = np.random.default_rng(0).normal(size=(512, 40))
+    savemat(tmp_path / "a.mat", {"Samples": noise, "time_s": 0.016 * np.arange(40)})
+    with pytest.raises(ReadError) as asked:
+        koopcore.load(tmp_path / "a.mat")
+    shapes = [one(tmp_path / "a.mat", **c.keywords).samples.shape for c in asked.value.choices]
+    assert shapes == [(512 * 40, 1), (40, 512)]

@@ -9,11 +9,14 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
+from lab_samples import NAMES, X, one
 from numpy.testing import assert_allclose, assert_array_equal
-from pyarrow import parquet
+from pyarrow import feather, parquet
 from table_samples import FRAME, VALUES, csv, only, reading, report
 
-from koopcore.io import Source
+import koopcore
+from koopcore import ReadError
+from koopcore.io import Source, read
 from koopcore.io._formats._records import read_records
 
 ROWS = [list(FRAME), *FRAME.to_numpy().tolist()]
@@ -219,3 +222,43 @@ def test_ts_without_labels_and_other_files_with_that_extension():
     ]
     assert_array_equal(only(csv(), "a.ts").trials, [VALUES])
     assert "table" in reading("const a: number = 1;\nexport default a;\n", "a.ts").error
+
+
+@pytest.mark.filterwarnings("ignore:.*Feather")
+@pytest.mark.filterwarnings("error::koopcore.ReadWarning")
+def test_arrow_s_other_forms(tmp_path):
+    frame = pd.DataFrame(X, pd.RangeIndex(0, 4000, 4, name="time_ms"), NAMES)
+    frame.to_parquet(tmp_path / "a.parquet")
+    table = pa.Table.from_pandas(frame.reset_index())
+    feather.write_feather(frame.reset_index(), tmp_path / "b.feather", version=1)
+    with pa.ipc.new_stream(tmp_path / "c.arrow", table.schema) as stream:
+        stream.write_table(table)
+    for path in tmp_path.iterdir():
+        assert_array_equal(one(path).samples, X)
+        assert one(path).rate == 250
+
+
+@pytest.mark.parametrize("end", ["", ":"])
+@pytest.mark.filterwarnings("error::koopcore.ReadWarning")
+def test_a_ts_file_without_labels(tmp_path, end):
+    line = ":".join(",".join(map(repr, channel)) for channel in X.T.tolist())
+    (tmp_path / "a.ts").write_text(f"@problemName a\n@classLabel false\n@data\n{line}{end}\n")
+    assert_array_equal(one(tmp_path / "a.ts").samples, X)
+
+
+@pytest.mark.filterwarnings("error::koopcore.ReadWarning")
+def test_a_formula_with_no_saved_value_is_named(tmp_path):
+    def save(name, rows):
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(tmp_path / name)
+        return tmp_path / name
+
+    rows = [["a", "b", "group"], *([*row[:2], "rest"] for row in X[:50].tolist())]
+    data = save("a.xlsx", [*rows, ["Mean", "=AVERAGE(B2:B51)"]])
+    assert read(Source(data.name, data), {}).systems[0].lengths == (50,)
+    with pytest.raises(ReadError, match=r"no saved value \(C52\)"):
+        koopcore.load(save("b.xlsx", [*rows, [1.5, 2.5, '="ta"&"sk"']]))
+    with pytest.raises(ReadError, match=r"no saved value \(B2\)"):
+        koopcore.load(data, metadata=save("m.xlsx", [["file", "group"], ["a.xlsx", "=A1"]]))
