@@ -1,4 +1,10 @@
-from . import evidence as evidence, plot as plot, simulate as simulate, tuning as tuning
+from . import (
+    evidence as evidence,
+    monitoring as monitoring,
+    plot as plot,
+    simulate as simulate,
+    tuning as tuning,
+)
 from ._compare import compare as compare, gather as gather, spectrum as spectrum
 from ._comparison import Comparison as Comparison
 from ._distance import (
@@ -17,6 +23,7 @@ from ._errors import (
     SettingsError as SettingsError,
     listed as listed,
 )
+from ._grouping import grouped as grouped, is_numeric as is_numeric, label_table as label_table
 from ._job import Job as Job
 from ._mend import unpadded as unpadded
 from ._methods import (
@@ -31,7 +38,7 @@ from ._methods import (
 from ._modes import STEADY as STEADY, Modes as Modes, modes as modes
 from ._plan import plan as plan
 from ._prepare import check_values as check_values
-from ._result import Finding as Finding, Result as Result
+from ._result import Call as Call, Finding as Finding, Result as Result
 from ._runtime._cache import Cache as Cache, default_cache as default_cache, make_key as make_key
 from ._runtime._extras import require_extra as require_extra
 from ._runtime._parallel import count_jobs as count_jobs, runner as runner
@@ -55,9 +62,21 @@ from ._system import (
     unique_names as unique_names,
 )
 from ._works import Work as Work
-from .evidence import GroupTest as GroupTest, group_test as group_test
+from .evidence import (
+    Association as Association,
+    GroupTest as GroupTest,
+    association as association,
+    group_test as group_test,
+)
 from .export import Project as Project, open_project as open_project
 from .io import ReadWarning as ReadWarning, load as load
+from .monitoring import (
+    Classification as Classification,
+    KoopmanClassifier as KoopmanClassifier,
+    Timeline as Timeline,
+    classify as classify,
+    timeline as timeline,
+)
 from .tuning import (
     Suggestion as Suggestion,
     Sweep as Sweep,

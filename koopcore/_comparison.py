@@ -1,12 +1,13 @@
 """The result of a comparison."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from koopcore._errors import Notice
+from koopcore._grouping import Column, grouped, label_table
 from koopcore._methods import METHODS
 from koopcore._prose import describe
 from koopcore._result import Result
@@ -48,6 +49,16 @@ class Comparison(Result):
     warnings: tuple[Notice, ...]
     skipped: tuple[str, ...]
     systems: tuple[System, ...] = field(default=(), repr=False)
+
+    @property
+    def labels(self) -> dict[str, Column]:
+        """Every label of the rows, by name, with "group" and "subject" first."""
+        return label_table(self.systems)
+
+    def by(self, label: str) -> "Comparison":
+        """The same distances, with this label as the groups that figures and tests go by."""
+        systems = tuple(grouped(self.systems, label))
+        return replace(self, systems=systems, groups=tuple(system.group for system in systems))
 
     @property
     def title(self) -> str:

@@ -18,6 +18,17 @@ Table = Mapping[str, Any]
 """Columns by heading."""
 
 
+@dataclass(frozen=True)
+class Call:
+    """How to find a result again in a project: a public function, and plain values by keyword.
+
+    The project supplies the data. The keyword "system" holds a system's name.
+    """
+
+    function: str
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+
+
 class Result:
     """A notebook, a page, the report and a project file treat all results alike.
 
@@ -54,6 +65,11 @@ class Result:
     def references(self) -> Sequence[str]:
         """The works that `prose` cites, in full."""
         return tuple(work.reference for work in WORKS.values() if work.citation in self.prose)
+
+    @property
+    def call(self) -> Call | None:
+        """What repeats it, for the exported script and the report's figure."""
+        return None
 
     def to_frame(self) -> "pd.DataFrame":
         """The numbers, as a pandas table."""

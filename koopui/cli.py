@@ -14,7 +14,7 @@ import koopcore
 from koopcore.io import gather_sources
 from koopui.paths import ALLOW_VARIABLE, APP_FOLDER, OPEN_VARIABLE
 
-_COMMANDS = ("compare", "sweep", "study", "record")
+_COMMANDS = ("compare", "classify", "timeline", "sweep", "study", "record")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

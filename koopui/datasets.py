@@ -20,6 +20,10 @@ class Dataset(Collection):
     """Whether the user has turned down the labels that the names suggest."""
     independent: bool = False
     """Whether the user has stated that a subject's recordings of one group are independent."""
+    by: str = "group"
+    """The label that stands as the systems' group."""
+    queries: Collection = field(default_factory=Collection)
+    """New recordings, to be classified against these systems and never compared among them."""
 
     @classmethod
     def of(cls, title: str, description: str, systems: Iterable[System]) -> "Dataset":

@@ -21,6 +21,12 @@ from ._evidence import (
     weight_by_frequency as weight_by_frequency,
     with_surrogate as with_surrogate,
 )
+from ._labels import (
+    association as association,
+    differences as differences,
+    grid as grid,
+    tracks as tracks,
+)
 from ._modes import (
     mode_shape as mode_shape,
     model_spectrum as model_spectrum,
@@ -28,6 +34,7 @@ from ._modes import (
     over_data as over_data,
     stabilisation as stabilisation,
 )
+from ._monitoring import classification as classification, timeline as timeline
 from ._orbits import first_channels as first_channels, orbits as orbits
 from ._palette import Palette as Palette
 from ._print import COLUMN_MM as COLUMN_MM, render as render, save as save
