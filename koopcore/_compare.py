@@ -91,10 +91,10 @@ def compare(
         if not found:
             raise DataError(_NO_SYSTEMS)
 
-    require(given := _by_position(systems, 0, fail))
+    require(given := by_position(systems, 0, fail))
     split = max(given) + 1
     if against is not None:
-        require(others := _by_position(against, split, fail))
+        require(others := by_position(against, split, fail))
         given |= others
     planned = plan(
         [*given.values()], settings | {"method": method}, store, min(workers, len(given))
@@ -113,8 +113,8 @@ def compare(
         top = [index for index in sorted(records) if index < split]
         side = top if against is None else [i for i in sorted(records) if i >= split]
         require(top and side)
-        items, spectra = _items(work, records, planned.settings)
-        distances = _distances(top, side, work, items, store, run, report)
+        items, spectra = items_of(work, records, planned.settings)
+        distances = distance_matrix(top, side, work, items, store, run, report)
 
     own = merged(
         notice
@@ -139,12 +139,12 @@ def compare(
 
 def gather(systems: Iterable[Any]) -> list[System]:
     """Systems with unique names and one spelling of each label, as `compare` takes them."""
-    if not (found := _by_position(systems, 0, None)):
+    if not (found := by_position(systems, 0, None)):
         raise DataError(_NO_SYSTEMS)
     return list(found.values())
 
 
-def _by_position(given: Iterable[Any], first: int, fail: _Fail | None) -> dict[int, System]:
+def by_position(given: Iterable[Any], first: int, fail: _Fail | None) -> dict[int, System]:
     one_table = getattr(given, "ndim", 3) < 3 and getattr(given, "dtype", None) != np.dtype("O")
     if one_table or isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         raise DataError(
@@ -181,7 +181,7 @@ def _summarise(
     return records
 
 
-def _distances(
+def distance_matrix(
     top: list[int],
     side: list[int],
     jobs: Mapping[int, Job],
@@ -241,7 +241,7 @@ def _require_room(jobs: Sequence[Job], pairs: int) -> None:
     require_memory(8 * numbers, work, "Compare fewer at a time, or lower the rank or dictionary.")
 
 
-def _items(
+def items_of(
     jobs: dict[int, Job], records: dict[int, Record], settings: Settings
 ) -> tuple[Mapping[int, Any], dict[int, Spectrum]]:
     """What the method compares of each system, and the spectra if it has any."""

@@ -7,7 +7,7 @@ from koopcore import plot
 from koopcore.analysis import leaf_order, silhouettes, tree
 from koopcore.export import distances_csv, encoded
 from koopui import charts, results, shell
-from koopui.panels import naming, pair, summary
+from koopui.panels import classify, naming, pair, summary
 
 NEEDS_GROUPS = "This needs two groups, one of them with two systems. Set them on the Data page."
 
@@ -50,8 +50,9 @@ with right:
 results.comparison_notes(current, result)
 
 apart = " Pairs from one subject are left out." * (len(set(result.subjects) - {None}) > 1)
-titles = ["Pair", "Dendrogram", "Within and between", "Silhouette"]
-one_pair, dendrogram, spread, silhouette = st.tabs(titles, key="compare-tab", on_change="rerun")
+titles = ["Pair", "Dendrogram", "Within and between", "Silhouette", "Classify"]
+tabs = st.tabs(titles, key="compare-tab", on_change="rerun")
+one_pair, dendrogram, spread, silhouette, library = tabs
 if one_pair.open:
     with one_pair:
         pair.show(result, palette, picked)
@@ -60,6 +61,9 @@ elif dendrogram.open:
         figure = plot.dendrogram(result, palette=palette)
         charts.show(figure, "dendrogram", "Tree of systems by distance")
         st.caption("Systems that join low in the tree are alike (average linkage).")
+elif library.open:
+    with library:
+        classify.show(current, result, palette)
 elif (scores := silhouettes(result.distances, result.groups, result.subjects)) is None:
     (spread if spread.open else silhouette).info(NEEDS_GROUPS)
 elif spread.open:

@@ -5,7 +5,7 @@ import streamlit as st
 from koopcore import METHODS, is_unbiased, plot
 from koopcore.plot.style import COLOURS, SYMBOLS
 from koopui import charts, results, shell
-from koopui.panels import modes, stages
+from koopui.panels import modes, stages, timeline
 from koopui.text import markdown
 
 current = shell.start("Spectrum", "Spectrum", needs_modes=True)
@@ -69,10 +69,10 @@ with st.container():
     worded = (notice.about(name, text=f"{name}: {notice}") for name, notice in notices)
     results.notes(list(dict.fromkeys(worded)), current)
 
-titles = ["Signal and spectrogram", "Are the modes real?", "See a mode"]
+titles = ["Signal and spectrogram", "Over time", "Are the modes real?", "See a mode"]
 titles += ["Singular values and residuals", "Pseudospectrum", "Fitted modes"]
 tabs = st.tabs(titles, key="spectrum-tab", on_change="rerun")
-signal, real, shapes, cuts, pseudospectrum, fitted = tabs
+signal, over_time, real, shapes, cuts, pseudospectrum, fitted = tabs
 with next((tab for tab in tabs if tab.open), signal):
     shown, index = [one.name for one in found], 0
     if len(shown) > 1 and not cuts.open:
@@ -80,6 +80,8 @@ with next((tab for tab in tabs if tab.open), signal):
         index = shown.index(name)
     if cuts.open:
         stages.cuts(inspections, drawn)
+    elif over_time.open:
+        timeline.show(current, systems[shown[index]])
     elif real.open or shapes.open:
         for own in (own for own in confirmed if own.system.name == shown[index]):
             (modes.evidence if real.open else modes.use)(own)

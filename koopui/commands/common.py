@@ -21,7 +21,7 @@ from koopcore import (
     require_writable,
     write_files,
 )
-from koopcore.export import RESULT_FILES, SUFFIX, TABLES
+from koopcore.export import RESULT_FILES, SUFFIX, TABLES, encoded
 from koopcore.io import CORRECTIONS, WAYS_TO_MEND, doubts, gather_sources, read_all
 from koopui import study_files
 
@@ -83,34 +83,48 @@ def load_inputs(
     it checks that the files named in `results` can be written, and would replace no recording.
     """
     require_writable(arguments.out, results)
-    corrections = given(arguments, CORRECTIONS)
     if names_project(arguments):
+        corrections = given(arguments, CORRECTIONS)
         if len(arguments.paths) > 1 or corrections or arguments.metadata or arguments.atlas:
             raise ReadError("A project is complete as it is. Give it alone, without corrections.")
         project = open_project(arguments.paths[0])
         systems, warnings, stored = list(project.systems), list(project.warnings), project.settings
     else:
-        sources = gather_sources(arguments.paths)
-        readings = read_all(sources, corrections, arguments.metadata, arguments.atlas)
-        gapped = [reading for reading in readings if reading.holes]
-        if gapped and getattr(arguments, "on_error", "skip") != "skip":
-            raise ReadError(f"{gapped[0].name}: {gapped[0].holes}", WAYS_TO_MEND)
-        read = {reading.name for reading in readings if reading.systems}
-        inputs = {
-            s.content.resolve() for s in sources if s.name in read and isinstance(s.content, Path)
-        }
-        for path in (arguments.out / name for name in results):
-            if path.resolve() in inputs:
-                raise SettingsError(
-                    f"The results would replace {path}, which is read as a recording. "
-                    "Give another --out."
-                )
-        systems = [system for reading in readings for system in reading.systems]
-        warnings, stored = doubts(readings), {"method": DEFAULT_METHOD}
+        systems, warnings = read_files(arguments, arguments.paths, results)
+        stored = {"method": DEFAULT_METHOD}
     arguments.method = arguments.method or stored["method"]
     for name, value in carried_over(stored, stored["method"], arguments.method).items():
         vars(arguments).setdefault(name, value)
     return systems, warnings
+
+
+def read_files(
+    arguments: argparse.Namespace, paths: Sequence[str], results: Sequence[str]
+) -> tuple[list[System], list[str]]:
+    """The systems in files or folders, and the warnings. None may be among the `results`."""
+    sources = gather_sources(paths)
+    readings = read_all(sources, given(arguments, CORRECTIONS), arguments.metadata, arguments.atlas)
+    gapped = [reading for reading in readings if reading.holes]
+    if gapped and getattr(arguments, "on_error", "skip") != "skip":
+        raise ReadError(f"{gapped[0].name}: {gapped[0].holes}", WAYS_TO_MEND)
+    read = {reading.name for reading in readings if reading.systems}
+    inputs = {
+        s.content.resolve() for s in sources if s.name in read and isinstance(s.content, Path)
+    }
+    for path in (arguments.out / name for name in results):
+        if path.resolve() in inputs:
+            raise SettingsError(
+                f"The results would replace {path}, which is read as a recording. "
+                "Give another --out."
+            )
+    return [system for reading in readings for system in reading.systems], doubts(readings)
+
+
+def warned(warnings: Iterable[str]) -> bytes:
+    """Prints the warnings, and returns them as a file."""
+    lines = [f"{warning}\n" for warning in dict.fromkeys(warnings)]
+    sys.stderr.writelines(f"warning: {line}" for line in lines)
+    return encoded("".join(lines), for_spreadsheet=False)
 
 
 def save(out: Path, files: Mapping[str, bytes]) -> None:
