@@ -1,8 +1,10 @@
 """A user's own module as a system."""
 
 import inspect
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, overload
 
 import torch
 from torch import nn
@@ -14,12 +16,19 @@ from koopcore._system import UNNAMED, System
 from koopcore.networks._padding import unpadded
 
 _UNEQUAL = "Its calls give different shapes. Choose a layer that is used in one place."
+_NOT_CALLED = "It was not called. Choose a layer that the module calls on these inputs."
 
 
+@overload
+def record(module: Any, *inputs: Any, layer: str = "", **options: Any) -> System: ...
+@overload
 def record(
+    module: Any, *inputs: Any, layer: list[str] | tuple[str, ...], **options: Any
+) -> list[System]: ...
+def record(  # type: ignore[misc]
     module: Any,
     *inputs: Any,
-    layer: str = "",
+    layer: str | Sequence[str] = "",
     batch_first: bool | None = None,
     stepped: bool | None = None,
     lengths: Any = None,
@@ -28,7 +37,8 @@ def record(
     group: object = None,
     subject: object = None,
     rate: float | None = None,
-) -> System:
+    labels: Mapping[str, object] | None = None,
+) -> System | list[System]:
     """Run `module(*inputs)` once, and return a layer's output with one trial for each sequence.
 
     The module runs in evaluation mode without gradients, and is left as it was found. An argument
@@ -38,7 +48,9 @@ def record(
         module: A `torch.nn.Module`.
         *inputs: Its arguments. One dictionary is passed as keywords if the module takes its keys.
         layer: A name from `module.named_modules()`; by default the module itself. Of a tuple or
-            dictionary, the first tensor is taken: an LSTM's outputs, or an LSTMCell's h.
+            dictionary, the first tensor is taken: an LSTM's outputs, or an LSTMCell's h. A list
+            of names gives a list of systems from the same pass, each with the labels "layer" and
+            "depth", its place in the list.
         batch_first: Whether the output is (batch, time, ...) or (time, batch, ...). By default
             as the nearest layer with a `batch_first` attribute says, or else True.
         stepped: Whether each call of the layer gives one time step, as (batch, ...). By default
@@ -48,7 +60,7 @@ def record(
         mask: (batch, time), true or 1 at the steps to keep. A gap within a sequence starts a new
             trial. Without it or `lengths`, the padding is that which the inputs declare: an
             `attention_mask`, a `key_padding_mask`, `lengths` or a `PackedSequence`.
-        name, group, subject, rate: As for `System`.
+        name, group, subject, rate, labels: As for `System`.
 
     Raises:
         KoopscopeError: If the layer is unknown, is not called, or gives no sequence.
@@ -56,24 +68,43 @@ def record(
     if not isinstance(module, nn.Module):
         raise DataError(f"record takes a torch.nn.Module, not a {type(module).__name__}.")
     layers = dict(module.named_modules(remove_duplicate=False))
-    if layer not in layers:
-        raise unknown("layer", layer, [known or '""' for known in layers][:200])
-    if batch_first is None:
-        batch_first = _declared_order(layers, layer)
+    wanted = list(layer) if isinstance(layer, list | tuple) else [layer]
+    for own in wanted or [None]:
+        if not isinstance(own, str) or own not in layers:
+            raise unknown("layer", own, [known or '""' for known in layers][:200])
+    outputs = _outputs(module, {str(own): layers[own] for own in wanted}, inputs)
+    arguments = _arguments(module, inputs)
+
+    def system(layer: str) -> System:
+        first = _declared_order(layers, layer) if batch_first is None else batch_first
+        with _about(layer):
+            if not (calls := outputs[layer]):
+                raise DataError(_NOT_CALLED)
+            by_steps = _is_stepped(layers[layer], calls) if stepped is None else stepped
+            trials = _join_steps(calls) if by_steps else _join(calls, first)
+            drive = _drive(arguments, trials, first)
+            trials = unpadded(trials, mask, lengths, arguments)
+            drive = drive and [own.numpy() for own in unpadded(drive, mask, lengths, arguments)]
+        arrays = [trial.numpy() for trial in trials]
+        return System(arrays, rate, name, group, subject, labels=labels, inputs=drive or None)
+
+    if isinstance(layer, str):
+        return system(layer)
+    return [
+        system(own).replace(
+            name=f"{name} {own}".removeprefix(f"{UNNAMED} ").strip() or "output",
+            labels={**(labels or {}), "layer": own or "output", "depth": depth},
+        )
+        for depth, own in enumerate(layer)
+    ]
+
+
+@contextmanager
+def _about(layer: str) -> Iterator[None]:
     try:
-        outputs = _outputs(module, layers[layer], inputs)
-        if stepped is None:
-            stepped = _is_stepped(layers[layer], outputs)
-        trials = _join_steps(outputs) if stepped else _join(outputs, batch_first)
-        arguments = _arguments(module, inputs)
-        drive = _drive(arguments, trials, batch_first)
-        trials = unpadded(trials, mask, lengths, arguments)
-        drive = drive and [own.numpy() for own in unpadded(drive, mask, lengths, arguments)]
+        yield
     except DataError as error:
         raise error.about(f"The layer {layer}" if layer else "The module") from None
-    return System(
-        [trial.numpy() for trial in trials], rate, name, group, subject, inputs=drive or None
-    )
 
 
 def _drive(arguments: Mapping[str, Any], trials: Sequence[Any], batch_first: bool) -> list[Any]:
@@ -102,11 +133,16 @@ def _declared_order(layers: Mapping[str, Any], layer: str) -> bool:
     return True
 
 
-def _outputs(module: Any, layer: Any, inputs: Sequence[Any]) -> list[Any]:
-    """A copy of what the layer returned at each call."""
-    outputs: list[Any] = []
+def _outputs(module: Any, layers: Mapping[str, Any], inputs: Sequence[Any]) -> dict[str, list[Any]]:
+    """A copy of what each layer returned at each call."""
+    outputs: dict[str, list[Any]] = {name: [] for name in layers}
+
+    def keep(name: str, layer: Any, given: Any, output: Any) -> None:
+        with _about(name):
+            outputs[name].append(_copied(output))
+
     modes = [(inner, inner.training) for inner in module.modules()]
-    hook = layer.register_forward_hook(lambda _, __, output: outputs.append(_copied(output)))
+    hooks = [layer.register_forward_hook(partial(keep, name)) for name, layer in layers.items()]
     try:
         module.eval()
         with torch.no_grad():
@@ -115,11 +151,10 @@ def _outputs(module: Any, layer: Any, inputs: Sequence[Any]) -> list[Any]:
             else:
                 module(*inputs)
     finally:
-        hook.remove()
+        for hook in hooks:
+            hook.remove()
         for inner, training in modes:
             inner.training = training
-    if not outputs:
-        raise DataError("It was not called. Choose a layer that the module calls on these inputs.")
     return outputs
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -53,7 +54,7 @@ def find(given: str, prompts: Sequence[str], settings: Settings) -> Source:
         raise ReadError(f"{given}: Its tokenizer gives no tokens. Save the tokenizer beside it.")
     config = config.get_text_config()
     if (layers := getattr(config, "num_hidden_layers", None)) is not None:
-        _check_layer(source, settings["layer"], layers)
+        _layers(source, settings, layers)
     room = getattr(config, "max_position_embeddings", None) or 0
     if 0 < room < max(lengths) + settings["tokens"]:
         raise SettingsError(
@@ -70,16 +71,21 @@ def sample(source: Source, runs: Sequence[tuple[str, int]], settings: Settings) 
     draws = np.array([_draws(*run, settings["tokens"]) for run in runs])
     with torch.no_grad():
         tokens, states = _generate(model, prompts, draws, source, settings)
-        row = int(np.argmin([len(prompt) for prompt in prompts]))  # the most padded
-        if not _agrees(model, prompts[row], tokens[row], states[row], settings):
+
+        def agrees(row: int) -> bool:
+            own = {layer: runs[row] for layer, runs in states.items()}
+            return _agrees(model, prompts[row], tokens[row], own, settings)
+
+        if not agrees(int(np.argmin([len(prompt) for prompt in prompts]))):  # the most padded
             # Some recurrent models ignore the mask, so that padding changes their state.
             for row, prompt in enumerate(prompts):
-                alone = _generate(model, [prompt], draws[[row]], source, settings)
-                tokens[row], states[row] = alone[0][0], alone[1][0]
-                if row == 0 and not _agrees(model, prompt, tokens[0], states[0], settings):
+                [tokens[row]], alone = _generate(model, [prompt], draws[[row]], source, settings)
+                for layer, own in alone.items():
+                    states[layer][row] = own[0]
+                if row == 0 and not agrees(0):
                     raise DataError(_not_causal(source))
     return {
-        "states": states.numpy(),
+        **{f"states{f' {n}' * bool(settings['layers'])}": own.numpy() for n, own in states.items()},
         "tokens": tokens.int().numpy(),
         "parameters": np.array(model.num_parameters()),
         "family": np.array(model.config.model_type),
@@ -145,20 +151,20 @@ def _draws(prompt: str, seed: int, count: int) -> Any:
 
 def _generate(
     model: Any, prompts: list[list[int]], draws: Any, source: Source, settings: Settings
-) -> tuple[Any, Any]:
+) -> tuple[Any, dict[int, Any]]:
     longest = max(map(len, prompts))
     padded = [[0] * (longest - len(prompt)) + prompt for prompt in prompts]
     mask = [[0] * (longest - len(prompt)) + [1] * len(prompt) for prompt in prompts]
     ends = getattr(model.config.get_text_config(), "eos_token_id", None)
-    states = []
+    states: dict[int, list[Any]] = {}
 
     def ask(module: Any, arguments: Any, keywords: Any) -> tuple[Any, Any]:
         return arguments, keywords | {"output_hidden_states": True}
 
     def keep(module: Any, arguments: Any, output: Any) -> None:
-        _check_layer(source, settings["layer"], len(output.hidden_states) - 1)
-        state = output.hidden_states[settings["layer"]][:, -1]
-        states.append(state.to("cpu", torch.float32, copy=True))
+        for layer in _layers(source, settings, len(output.hidden_states) - 1):
+            state = output.hidden_states[layer][:, -1].to("cpu", torch.float32, copy=True)
+            states.setdefault(layer, []).append(state)
 
     def choose(so_far: Any, scores: Any) -> Any:
         """Draw a token for each row, and leave greedy search no other."""
@@ -178,23 +184,30 @@ def _generate(
             do_sample=False,
             logits_processor=[choose],
         )
-    return sequences[:, longest:].cpu(), torch.stack(states, 1)
+    return sequences[:, longest:].cpu(), {n: torch.stack(own, 1) for n, own in states.items()}
 
 
 def _agrees(model: Any, prompt: list[int], tokens: Any, states: Any, settings: Settings) -> bool:
     """Whether one plain pass over a finished text gives the states that were recorded."""
     text = torch.tensor([prompt + tokens.tolist()], device=model.device)
     layers = model(text, output_hidden_states=True).hidden_states
-    plain = layers[settings["layer"]][0, len(prompt) - 1 : -1].cpu().float()
-    return bool((plain - states).norm() <= _AGREEMENT[settings["precision"]] * plain.norm())
+    plain = {n: layers[n][0, len(prompt) - 1 : -1].cpu().float() for n in states}
+    most = _AGREEMENT[settings["precision"]]
+    return all((own - states[n]).norm() <= most * own.norm() for n, own in plain.items())
 
 
-def _check_layer(source: Source, layer: int, layers: int) -> None:
-    if not -layers - 1 <= layer <= layers:
-        raise SettingsError(
-            f"{source.name} has no layer {layer}. Give 0 (the embeddings) to {layers}, or count "
-            "back from -1."
-        )
+def _layers(source: Source, settings: Settings, last: int) -> list[int]:
+    """Those that are asked for, counted from 0."""
+    asked = (settings["layers"] or str(settings["layer"])).replace(",", " ").split()
+    if asked == ["all"]:
+        return list(range(last + 1))
+    for layer in asked or ["at all"]:
+        if not re.fullmatch(r"-?[0-9]{1,9}", layer) or not -last - 1 <= int(layer) <= last:
+            raise SettingsError(
+                f"{source.name} has no layer {layer}. Give 0 (the embeddings) to {last}, or count "
+                "back from -1."
+            )
+    return sorted({int(layer) % (last + 1) for layer in asked})
 
 
 def _not_causal(source: Source) -> str:

@@ -23,6 +23,9 @@ _SAMPLING = table(
     Setting("layer", "Layer", int, -1,
             "0 is the embeddings, 1 the first block's output, and -1 the last layer.",
             low=-1000, high=1000),
+    Setting("layers", "Layers", str, None,
+            'Several from one pass, such as "0,6,12" or "all", in place of layer. Each gets a '
+            "subfolder."),
     Setting("tokens", "Tokens", int, 100,
             "Tokens to sample after each prompt. A model may not stop early.", low=2, high=100_000),
     Setting("temperature", "Temperature", float, 1.0, "Divides the logits.", low=0.001, high=100),
@@ -56,7 +59,7 @@ def _record(settings: Settings, run: Run) -> str:
     files = [run.out / (re.sub(r"[^\w.-]+", "--", source.name) + ".npz") for source in sources]
     if len({file.name.lower() for file in files}) < len(files):
         raise SettingsError("Two of the models have the same name. Drop one, or rename its folder.")
-    sampling = {name: settings[name] for name in _SAMPLING}
+    sampling = {name: settings[name] for name in _SAMPLING if settings[name] is not None}
     run.claim({"kind": "language", **sampling})
 
     runs = [(prompt, seed) for prompt in prompts for seed in range(1, settings["seeds"] + 1)]
@@ -70,8 +73,14 @@ def _record(settings: Settings, run: Run) -> str:
             run.finish(f"{source.name}, batches", pieces, one_thread=False)
             labels = _labels(source, prompts, settings["seeds"])
             described = json.dumps({"model": source.name, "version": source.version, **sampling})
-            arrays = _join(run, list(pieces), settings["compact"])
-            save(file, {**arrays, **labels, "settings": described})
+            for key in (key for key in run.piece(next(iter(pieces))) if key.startswith("states")):
+                arrays = _join(run, list(pieces), key, settings["compact"])
+                place = file
+                if layer := key.removeprefix("states").strip():
+                    place = run.out / f"layer {layer}" / file.name
+                    about = {"model": labels["group"], "layer": int(layer)}
+                    arrays |= {name: [value] * len(runs) for name, value in about.items()}
+                save(place, {**arrays, **labels, "settings": described})
     finally:
         causal.load.cache_clear()
     models = "1 model" if len(sources) == 1 else f"each of {len(sources)} models"
@@ -124,13 +133,13 @@ def _labels(source: causal.Source, prompts: Sequence[str], seeds: int) -> dict[s
     }
 
 
-def _join(run: Run, names: Sequence[str], compact: bool) -> dict[str, Any]:
+def _join(run: Run, names: Sequence[str], key: str, compact: bool) -> dict[str, Any]:
     states, tokens = [], []
     for name in names:
         piece = run.piece(name)
-        if not np.isfinite(piece["states"]).all():
+        if not np.isfinite(piece[key]).all():
             raise DataError("The model's states are not finite. Check its weights and precision.")
-        states.append(_components(piece["states"]) if compact else piece["states"])
+        states.append(_components(piece[key]) if compact else piece[key])
         tokens.append(piece["tokens"])
         if len(states) == 1:
             remedy = "Lower prompts or seeds, or give compact. The batches are kept."
@@ -141,7 +150,7 @@ def _join(run: Run, names: Sequence[str], compact: bool) -> dict[str, Any]:
         "tokens": np.concatenate(tokens),
         "parameters": piece["parameters"],
         "family": piece["family"],
-        "width": piece["states"].shape[2],
+        "width": piece[key].shape[2],
     }
 
 
@@ -156,7 +165,7 @@ def _components(states: NDArray[Any]) -> NDArray[Any]:
 
 RECORDERS = {
     "language": Recorder(
-        "Record a layer of Hugging Face causal models while they sample text.",
+        "Record layers of Hugging Face causal models while they sample text.",
         _EXTENT | _SAMPLING,
         _record,
     )
