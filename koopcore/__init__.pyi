@@ -19,6 +19,7 @@ from ._errors import (
     KoopscopeError as KoopscopeError,
     Notice as Notice,
     ReadError as ReadError,
+    ReadWarning as ReadWarning,
     ResourceError as ResourceError,
     SettingsError as SettingsError,
     listed as listed,
@@ -56,11 +57,12 @@ from ._settings import (
 )
 from ._spectrum import Spectrum as Spectrum, decay_name as decay_name, is_unbiased as is_unbiased
 from ._system import (
-    Event as Event,
+    SPIKES as SPIKES,
     System as System,
     spelled_alike as spelled_alike,
     unique_names as unique_names,
 )
+from ._times import Event as Event
 from ._works import Work as Work
 from .evidence import (
     Association as Association,
@@ -69,7 +71,7 @@ from .evidence import (
     group_test as group_test,
 )
 from .export import Project as Project, open_project as open_project
-from .io import ReadWarning as ReadWarning, load as load
+from .io import load as load
 from .monitoring import (
     Classification as Classification,
     KoopmanClassifier as KoopmanClassifier,

@@ -66,6 +66,10 @@ def unpack(array: NDArray[np.str_]) -> list[Notice]:
     return [Notice.from_json(json.loads(text)) for text in array.tolist()]
 
 
+class ReadWarning(UserWarning):
+    """Something was left out of the data, or they were read under an assumption."""
+
+
 class KoopscopeError(ValueError):
     """Base of all errors that bad input causes.
 

@@ -1,6 +1,7 @@
-"""What may lead a result without being dynamics: hum, a stuck sensor, one loud channel."""
+"""What may lead a result without being dynamics: hum, a clock, a stuck or loud channel."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from koopcore.typing import Floats, Ints
 
 _MAINS = (50.0, 60.0)
 _LEAST_FLAT, _LEAST_CLIPPED = 25, 10  # steps
+_LEAST_RISING = 20  # steps
 _MOST_EXAMINED = 256  # channels
 
 
@@ -41,6 +43,33 @@ def loud_channel(values: Floats, channels: tuple[str, ...]) -> list[Notice]:
     return [
         Notice(text, "loud-channel", numbers={"channel": loudest, "share": share}, remedy=remedy)
     ]
+
+
+def rising(system: System) -> list[int]:
+    """The channels that only rise in every trial, as times and counters do."""
+    longest = max(trials := system.trials, key=len)
+    some = longest[:: max(1, len(longest) // 24)]
+    suspects = np.flatnonzero((some[1:] >= some[:-1]).all(axis=0) & (some[-1] > some[0]))
+    return [
+        channel
+        for channel in suspects.tolist()
+        if all(np.all(trial[1:, channel] >= trial[:-1, channel]) for trial in trials)
+        and only_rises(longest[:, channel])
+    ]
+
+
+def only_rises(values: NDArray[Any]) -> bool:
+    """Whether it rises evenly or by chance. Growth and relaxation bend smoothly instead."""
+    steps = np.diff(values[:100_000].astype(np.float64))
+    if len(steps) < _LEAST_RISING or not np.all(steps >= 0) or np.mean(steps > 0) < 0.5:
+        return False
+    if np.ptp(steps) <= 1e-6 * steps.max():
+        return True
+    # Rounding roughens a curve where it flattens, so each step counts by its size.
+    logs = np.log(steps[steps > 0])
+    weights = np.minimum(steps[steps > 0] / np.mean(steps), 1.0) ** 2
+    spread = weights @ (logs - np.average(logs, weights=weights)) ** 2
+    return bool(np.minimum(weights[2:], weights[:-2]) @ np.diff(logs, 2) ** 2 > 0.5 * spread)
 
 
 def stuck(system: System) -> list[Notice]:

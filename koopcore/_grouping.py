@@ -46,6 +46,8 @@ def group_names(name: str, values: Column) -> list[str | None]:
 
 def grouped(systems: Sequence[System], by: str) -> list[System]:
     """The systems with this label as their group. Their own group stays, as the label "group"."""
+    if by == "group" and not any("group" in system.labels for system in systems):
+        return list(systems)
     groups = group_names(by, label_column(systems, by))
     if groups == [system.group for system in systems]:
         return list(systems)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import Choice, DataError, Notice, listed
-from koopcore._flaws import loud_channel, stuck
+from koopcore._flaws import loud_channel, rising, stuck
 from koopcore._mend import NOTCH_QUALITY, has_baselines, mend_glitches, subtract_hum, unwrap
 from koopcore._runtime._resources import CHUNK
 from koopcore._system import System
@@ -30,6 +30,7 @@ AS_MENDED: dict[str, Any] = {
     "angles": "keep",
     "baselines": "keep",
     "stuck": "keep",
+    "rising": "keep",
     "channel_kinds": "keep",
 }
 """Settings under which no method mends a signal's padding, angles, baselines or units."""
@@ -87,8 +88,12 @@ class Signal:
         scale = self.scale if (self.spreads == 1).all() else 1.0
         kept = [index for index, length in enumerate(self.lengths) if length]
         trials, inputs = self.trials, _split(self.inputs, self.lengths) if self.inputs.size else []
+        # Resampling takes as much from the start of a trial as from its end.
+        times = system.times
+        lost = (times.ends - times.starts - np.divide(self.lengths, self.rate or 1.0)) / 2
         return system.with_trials(
             (trials[index].T * scale for index in kept),
+            starts=(times.starts + lost * bool(self.rate and self.resampled))[kept],
             rate=self.rate,
             channels=channels,
             conditions=system.conditions and [system.conditions[index] for index in kept],
@@ -138,9 +143,11 @@ def prepared_lengths(lengths: Sequence[int], step: Fraction) -> tuple[int, ...]:
 def prepare(system: System, settings: Settings, step: Fraction = Fraction(1)) -> Signal:
     values, lengths = np.array(system.samples.T, dtype=np.float64, order="C"), system.lengths
     notes = stuck(system)
+    clocks = rising(system) if settings["rising"] == "drop" else []
+    notes += _without_clocks(values, clocks, system.channels)
     if settings["angles"] != "keep":
         notes += unwrap(_split(values, lengths), system.channels, settings["angles"])
-    scale = _centre(values, system.channels, notes)
+    scale = _centre(values, system.channels, notes, clocks)
     spreads, axes = np.ones(len(values)), np.empty(0)
     if settings["channel_kinds"] == "balance" and len(set(system.kinds or ())) > 1:
         spreads = _sizes_by_kind(values, np.array(system.kinds))
@@ -222,8 +229,26 @@ def _split(values: Floats, lengths: Sequence[int]) -> list[Floats]:
     return np.split(values, np.cumsum(lengths[:-1], dtype=np.intp), axis=1)
 
 
-def _centre(values: Floats, channels: Sequence[str], notes: list[Notice]) -> Floats:
-    """Returns what the values were divided by."""
+def _without_clocks(values: Floats, clocks: list[int], channels: Sequence[str]) -> list[Notice]:
+    if not clocks:
+        return []
+    values[clocks] = 0.0
+    keep = Choice("Fit them as signals", {"rising": "keep"})
+    if not np.ptp(values, axis=1).any():
+        raise DataError(
+            "Its values only rise, as times and counters do, so they are no signal. Give spike "
+            "times to System.from_spikes, or set rising to keep to fit them as they are.",
+            [keep],
+        )
+    names = listed([channels[index] for index in clocks])
+    text = f"Channels that only rise, as times and counters do, play no part: {names}."
+    return [Notice(text, "rising", remedy=keep)]
+
+
+def _centre(
+    values: Floats, channels: Sequence[str], notes: list[Notice], named: Sequence[int]
+) -> Floats:
+    """Returns what the values were divided by. The `named` channels have their notice."""
     low, high = values.min(axis=1) / 2, values.max(axis=1) / 2  # halves cannot overflow
     dead = high - low <= _ROUND_OFF * np.maximum(high, -low)
     if dead.all():
@@ -231,7 +256,7 @@ def _centre(values: Floats, channels: Sequence[str], notes: list[Notice]) -> Flo
     values[dead] = 0.0
     values /= (scale := np.array((high - low)[~dead].max()))
     values -= values.mean(axis=1, keepdims=True)
-    names = [channels[index] for index in np.flatnonzero(dead).tolist()]
+    names = [channels[index] for index in np.flatnonzero(dead).tolist() if index not in named]
     notes += [Notice(f"Constant channels play no part: {listed(names)}.", "constant")] * bool(names)
     return scale
 

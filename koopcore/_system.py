@@ -4,18 +4,22 @@ import copy
 import hashlib
 import math
 import numbers
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from koopcore._errors import DataError, listed
+from koopcore._errors import DataError, Notice, ReadWarning, listed
 from koopcore._labels import label_text, label_value, one_spelling
+from koopcore._times import Event, Piece, Times, checked_events, event_label, seconds, span_words
 from koopcore._trials import as_counts, as_trials
 
 UNNAMED = "system"
+SPIKES = "spikes"
+"""The kind of a channel that counts spikes."""
 _PER_CHANNEL = ("channels", "units", "kinds")
 _PER_TRIAL = ("conditions", "starts")
 _LAYOUT = ("grid", "iq")
@@ -24,12 +28,6 @@ DESCRIPTION = (
     *(_PER_CHANNEL + _PER_TRIAL + _LAYOUT),
 )
 """All that a system holds besides its samples and its inputs."""
-
-
-class Event(NamedTuple):
-    onset: float
-    """In seconds, or in samples if the rate is unknown."""
-    label: str
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -43,6 +41,8 @@ class System:
         data: (time,), (time, channels), (trials, time, channels), or a list of (time, channels)
             arrays that may differ in length. An array whose values plainly show another order is
             refused; a list of trials, or an array with named channels, is taken as it is.
+            MNE's Raw and Epochs, and a pandas table with time as its index or in a column, are
+            read as their files are, with their rate and events; other arguments override those.
         rate: Samples per second, if known.
         name: Shown in results and messages.
         group: The class or condition that the system belongs to. Case and stray spaces do not
@@ -98,11 +98,15 @@ class System:
         grid: Sequence[int] | None = None,
         iq: bool = False,
     ) -> None:
-        given = locals()
-        self._hold(data, name, own=True, stated=channels is not None)
-        self._describe(
-            {key: given[key] for key in (*DESCRIPTION, "inputs")} | {"iq": iq or self.iq}
-        )
+        passed = locals()
+        given = {key: passed[key] for key in (*DESCRIPTION, "inputs")}
+        if found := _recording(data, name, rate):
+            usual = System.__init__.__kwdefaults__ or {}
+            changes = {key: own for key, own in given.items() if own is not usual.get(key)}
+            vars(self).update(vars(found.replace(**changes)))
+        else:
+            self._hold(data, name, own=True, stated=channels is not None)
+            self._describe(given | {"iq": iq or self.iq})
 
     @classmethod
     def from_field(cls, frames: Any, rate: float | None = None, **labels: Any) -> "System":
@@ -112,15 +116,35 @@ class System:
         return cls([array.reshape(len(array), -1)], rate, grid=array.shape[1:], **labels)
 
     @classmethod
-    def from_spikes(cls, times_by_unit: Any, bin_width: float = 0.01, **labels: Any) -> "System":
-        """Spike counts in bins of this many seconds, from 0 or an earlier spike to the last one.
+    def from_spikes(
+        cls,
+        times_by_unit: Any,
+        bin_width: float = 0.01,
+        *,
+        start: float | None = None,
+        stop: float | None = None,
+        **labels: Any,
+    ) -> "System":
+        """Spike counts in bins of this many seconds.
 
         `times_by_unit` is a list of each unit's spike times in seconds, or a dictionary by name.
+        Unless `start` and `stop` are given, the bins run from 0, or an earlier spike, to the last.
         """
         named = isinstance(times_by_unit, Mapping)
-        counts, start = as_counts(times_by_unit.values() if named else times_by_unit, bin_width)
-        own = {"channels": list(times_by_unit) if named else None, "starts": [start]}
+        units = times_by_unit.values() if named else times_by_unit
+        counts, first = as_counts(units, bin_width, start, stop)
+        own = {"channels": list(times_by_unit) if named else None, "starts": [first]}
+        own["kinds"] = [SPIKES] * counts.shape[1]
         return as_system(counts, stated=True).replace(rate=1 / bin_width, **own | labels)
+
+    @property
+    def counts_spikes(self) -> bool:
+        return set(self.kinds or ()) == {SPIKES}
+
+    @property
+    def times(self) -> Times:
+        starts = np.array(self.starts or [0.0] * len(self.lengths))
+        return Times(starts, np.array(self.lengths), self.rate or 1.0)
 
     @property
     def trials(self) -> list[NDArray[Any]]:
@@ -177,16 +201,14 @@ class System:
         trials = (trial[:, list(channels)] for trial in self.trials)
         return self.with_trials(trials, **self._taken(_PER_CHANNEL, channels) | changes)
 
-    def cut(self, pieces: Iterable[tuple[int, int, int]], **changes: Any) -> "System":
+    def cut(self, pieces: Iterable[Piece], **changes: Any) -> "System":
         """A trial for each (trial, first step, step after the last), with the events within it."""
-        pieces, trials, rate = list(pieces), self.trials, self.rate or 1.0
-        starts = [self._start(trial) + first / rate for trial, first, _ in pieces]
-        onsets, inside = np.array([e.onset for e in self.events]), np.zeros(len(self.events), bool)
-        for start, (_, first, stop) in zip(starts, pieces, strict=True):
-            steps = np.floor((onsets - start) * rate + 0.5)
-            inside |= (steps >= 0) & (steps < stop - first)
-        own = self._taken(_PER_TRIAL, [trial for trial, _, _ in pieces]) | {
-            "starts": starts,
+        pieces, trials, times = list(pieces), self.trials, self.times
+        numbers, firsts, stops = np.array(pieces, np.intp).reshape(-1, 3).T
+        times = Times(times.starts[numbers] + firsts / times.rate, stops - firsts, times.rate)
+        inside = times.spanned([event.onset for event in self.events])
+        own = self._taken(_PER_TRIAL, numbers.tolist()) | {
+            "starts": times.starts.tolist(),
             "events": [self.events[index] for index in np.flatnonzero(inside)],
             "inputs": self.inputs and self.inputs.cut(pieces),
         }
@@ -194,25 +216,36 @@ class System:
             (trials[n][first:stop] for n, first, stop in pieces), **own | changes
         )
 
+    def between(self, start: float | None, stop: float | None) -> "System":
+        """What lies from `start` up to `stop`, in seconds, at the times that it has here."""
+        if not (pieces := (times := self.times).within(start, stop)):
+            whole = span_words(times.starts.min(), times.ends.max())
+            raise DataError(
+                f"{self.name}: Nothing lies {span_words(start, stop)}. It runs {whole} "
+                f"{'s' if self.rate else 'samples'}."
+            )
+        return self.cut(pieces)
+
     def crop(self, start: float | None = None, stop: float | None = None) -> "System":
         """What lies from `start` up to `stop`, in seconds. Its time then counts from 0."""
-        pieces = []
-        for trial, length in enumerate(self.lengths):
-            first = 0 if start is None else max(self._step(trial, start), 0)
-            last = length if stop is None else min(self._step(trial, stop), length)
-            pieces += [(trial, first, last)] * (first < last)
-        if not pieces:
-            ends = [self._start(n) + size / (self.rate or 1) for n, size in enumerate(self.lengths)]
-            raise DataError(
-                f"{self.name}: Nothing lies from {start} to {stop}. It runs from "
-                f"{min(self.starts or [0]):g} to {max(ends):g} {'s' if self.rate else 'samples'}."
-            )
-        part = self.cut(pieces)
+        part = self.between(start, stop)
         zero = min(part.starts or [0.0])
         return part.replace(
             starts=part.starts and [own - zero for own in part.starts],
             events=[(onset - zero, label) for onset, label in part.events],
         )
+
+    def epochs(self, label: object, start: float, stop: float) -> "System":
+        """A trial from `start` up to `stop` seconds after each event of this label, or of a list.
+
+        Time then counts from the event, and its label is the trial's condition. An epoch that
+        crosses an end of the recording, a gap or a missing value is dropped, and a `ReadWarning`
+        counts those.
+        """
+        system, dropped = epochs_of(self, label, start, stop)
+        for notice in dropped:
+            warnings.warn(f"{self.name}: {notice}", ReadWarning, stacklevel=2)
+        return system
 
     def __repr__(self) -> str:
         shortest, longest = min(self.lengths), max(self.lengths)
@@ -221,16 +254,6 @@ class System:
             f"System({self.name!r}, trials={len(self.lengths)}, steps={steps}, "
             f"channels={len(self.channels)}, rate={self.rate})"
         )
-
-    def _start(self, trial: int) -> float:
-        return self.starts[trial] if self.starts else 0.0
-
-    def _step(self, trial: int, time: float) -> int:
-        """The trial's step that is nearest to this time. It may lie outside the trial."""
-        if math.isnan(time):
-            raise DataError(f"{self.name}: A time is NaN. Give a number of seconds.")
-        steps = (time - self._start(trial)) * (self.rate or 1.0)
-        return math.floor(min(max(steps, -1e15), 1e15) + 0.5)
 
     def _description(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in (*DESCRIPTION, "inputs")}
@@ -259,7 +282,7 @@ class System:
                 if iq and values is not None and 2 * len(values) == count:
                     values = _paired(values) if key == "channels" else np.repeat(values, 2)
                 own[key] = _one_each(values, count, "channel", str)
-            for key, kind in zip(_PER_TRIAL, (str, _seconds), strict=True):
+            for key, kind in zip(_PER_TRIAL, (str, seconds), strict=True):
                 own[key] = _one_each(given.get(key), len(self.lengths), "trial", kind)
             own |= {
                 "iq": iq,
@@ -268,7 +291,7 @@ class System:
                 "channels": own["channels"] or self.channels,
                 "starts": own["starts"] if any(own["starts"] or ()) else None,
                 "labels": _checked_labels(given.get("labels") or {}),
-                "events": _checked_events(given.get("events", ())),
+                "events": checked_events(given.get("events", ())),
                 "inputs": _checked_inputs(given.get("inputs"), self.lengths),
             }
         except DataError as error:
@@ -283,10 +306,55 @@ def as_system(data: Any, name: str = UNNAMED, stated: bool = False) -> System:
     """
     if isinstance(data, System):
         return data.replace(name=name) if data.name == UNNAMED != name else data
+    if found := _recording(data, name, None):
+        return found
     system = System.__new__(System)
     system._hold(data, name, own=False, stated=stated)
     system._describe({"name": name, "iq": system.iq})
     return system
+
+
+def epochs_of(system: System, label: Any, start: float, stop: float) -> tuple[System, list[Notice]]:
+    """`System.epochs`, with a notice in place of the warning."""
+    several = isinstance(label, Iterable) and not isinstance(label, str)
+    wanted = [event_label(own) for own in (label if several else [label])]
+    known = list(dict.fromkeys(event.label for event in system.events))
+    missing = ~np.isfinite(system.samples)
+    try:
+        if absent := [repr(own) for own in wanted if own not in known] or ["chosen"] * (not wanted):
+            others = f"Choose from {listed(known, 12)}." if known else "Give it some as events=."
+            raise DataError(f"It has no event {listed(absent)}. {others}")
+        events = [event for event in system.events if event.label in wanted]
+        bad = missing[:, ~missing.all(axis=0)].any(axis=1)
+        found, dropped = system.times.around(events, start, stop, bad)
+        count = f"{dropped:,} of {dropped + len(found):,} epochs around {listed(wanted)}"
+        cause = "cross an end of the recording, a gap or a missing value"
+        if not found:
+            raise DataError(f"{count} {cause}. Shorten them.")
+    except DataError as error:
+        raise error.about(system.name) from None
+    rate = system.rate or 1.0
+    cut = system.cut(
+        [piece for piece, _ in found],
+        conditions=[own for _, own in found],
+        starts=[math.floor(start * rate + 0.5) / rate] * len(found),
+        events=[(0.0, " + ".join(wanted))],
+    )
+    numbers = {"dropped": dropped, "kept": len(found)}
+    text = f"Dropped {count}, which {cause}."
+    return cut, [Notice(text, "epochs", [system.name], numbers)] * bool(dropped)
+
+
+def _recording(data: Any, name: str, rate: Any) -> System | None:
+    """What another library holds with its time, as the readers of files would take it."""
+    if not (hasattr(data, "to_numpy") or hasattr(data, "ch_names")):
+        return None
+    from koopcore.io import from_object
+
+    try:
+        return from_object(data, name, _checked_rate(rate))
+    except DataError as error:
+        raise error.about(name) from None
 
 
 def unique_names(names: Sequence[str]) -> list[str]:
@@ -346,23 +414,9 @@ def _checked_rate(rate: Any) -> float | None:
     return None if rate is None else float(rate)
 
 
-def _seconds(time: Any) -> float:
-    if not isinstance(time, numbers.Real) or not math.isfinite(time):
-        raise DataError(f"A time is {time!r}. Give a number of seconds.")
-    return float(time)
-
-
 def _checked_labels(labels: Mapping[str, object]) -> dict[str, str | float]:
     values = {str(key): label_value(value) for key, value in dict(labels).items()}
     return {key: value for key, value in values.items() if value is not None}
-
-
-def _checked_events(events: Any) -> tuple[Event, ...]:
-    try:
-        pairs = [(onset, label) for onset, label in (() if events is None else events)]
-    except (TypeError, ValueError):
-        raise DataError("Give the events as a list of (onset in seconds, label).") from None
-    return tuple(sorted(Event(_seconds(onset), str(label)) for onset, label in pairs))
 
 
 def _checked_inputs(inputs: Any, lengths: tuple[int, ...]) -> System | None:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from koopcore._errors import DataError
 from koopcore._order import Order
 from koopcore._runtime._resources import require_memory
+from koopcore._times import seconds
 
 _SHAPES = "Give (time, channels), (trials, time, channels), or a list of (time, channels)."
 
@@ -28,24 +29,32 @@ def as_trials(data: Any, own: bool, stated: bool) -> tuple[NDArray[Any], tuple[i
     return samples, lengths, iq
 
 
-def as_counts(times_by_unit: Any, width: Any) -> tuple[NDArray[Any], float]:
+def as_counts(
+    times_by_unit: Any, width: Any, start: float | None, stop: float | None
+) -> tuple[NDArray[Any], float]:
     """(bins, units), and the second at which the first bin starts."""
-    if not isinstance(width, numbers.Real) or not 0 < float(width) < np.inf:
+    if not isinstance(width, numbers.Real) or not 0 < (width := float(width)) < np.inf:
         raise DataError(f"The bin width is {width!r}. Give a positive number of seconds.")
     try:
         units = [np.asarray(times, np.float64) for times in times_by_unit]
-        bins = np.floor(np.concatenate(units) / float(width) + 1e-9)
+        times = np.concatenate(units)
     except (TypeError, ValueError):
         raise DataError("Give a list of spike times, in seconds, for each unit.") from None
-    if bins.ndim > 1 or not bins.size or not np.isfinite(bins).all():
+    bounded = start is not None and stop is not None
+    if times.ndim > 1 or not (times.size or bounded) or not np.isfinite(times).all():
         raise DataError("The spike times are empty, missing or nested. Give a list for each unit.")
-    first = min(bins.min(), 0.0)
+    first = np.floor(times.min(initial=0) / width + 1e-9) * width if start is None else start
+    bins = np.floor((times - seconds(first)) / width + 1e-9)
+    count = bins.max() + 1 if stop is None else np.floor((seconds(stop) - first) / width + 1e-9)
+    if count < 1:
+        raise DataError(f"No whole bin lies after {first:g} s. Check start, stop and bin_width.")
     remedy = "Check that the times are in seconds, or widen the bins."
-    require_memory(4 * (bins.max() - first + 1) * len(units), "Counting the spikes", remedy)
-    counts = np.zeros((int(bins.max() - first) + 1, len(units)), np.float32)
-    owners = np.repeat(np.arange(len(units)), list(map(len, units)))
-    np.add.at(counts, ((bins - first).astype(np.intp), owners), 1)
-    return counts, float(first) * float(width)
+    require_memory(4 * count * len(units), "Counting the spikes", remedy)
+    counts = np.zeros((int(count), len(units)), np.float32)
+    owners, kept = np.repeat(np.arange(len(units)), list(map(len, units))), bins < count
+    kept &= bins >= 0
+    np.add.at(counts, (bins[kept].astype(np.intp), owners[kept]), 1)
+    return counts, float(first)
 
 
 def _stack(data: Any, own: bool) -> tuple[NDArray[Any], tuple[int, ...]]:

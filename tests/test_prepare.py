@@ -83,7 +83,7 @@ def test_filters_leave_the_right_tones(settings, left):
         (THREE_TONES, {"lowpass": 100}, "less than 100 Hz"),
         (THREE_TONES, {"subtract_average": True}, "one trial"),
         (System([coloured(0)] * 2), {"subtract_average": True}, "Nothing is left"),
-        (System(np.arange(99.0)), {"detrend": True, "standardise": True}, "Nothing is left"),
+        (System(np.arange(99.0)), {"detrend": True, "rising": "keep"}, "Nothing is left"),
         (System(coloured(0)), {"downsample": 500}, "after resampling"),
     ],
 )

@@ -251,7 +251,9 @@ def test_bids_participants(folder):
     others = {"participants.tsv": "participant_id\tage\tgroup\nsub-01\t30\tctl\nsub-02\t41\tpd\n"}
     others["sub-01/eeg/sub-01_task-rest_events.tsv"] = "onset\tduration\n1\t2\n3\t2\n"
     path = folder(*(f"sub-0{n}/eeg/sub-0{n}_task-rest_eeg.csv" for n in (1, 2)), **others)
-    assert [own[1:] for own in labels(koopcore.load(path))] == [("ctl", "sub-01"), ("pd", "sub-02")]
+    systems = koopcore.load(path, rate=10)
+    assert [own[1:] for own in labels(systems)] == [("ctl", "sub-01"), ("pd", "sub-02")]
+    assert systems[0].events == ((1, "event"), (3, "event"))
 
 
 def test_each_folder_may_have_its_own_table(folder):

@@ -80,7 +80,7 @@ def test_events_stay_at_their_samples_when_the_rate_is_corrected(system):
     ("make", "message"),
     [
         (lambda s: s.crop(11, 12), "run: Nothing lies from 11 to 12. It runs from 0 to 10 s"),
-        (lambda s: s.crop(float("nan")), "NaN"),
+        (lambda s: s.crop(float("nan")), "nan"),
         (lambda s: s.replace(events=[2.5]), "list of .onset in seconds, label"),
         (lambda s: s.replace(events=[("stim", 2.5)]), "A time is 'stim'"),
         (lambda s: s.replace(inputs=RAMP[:10]), "inputs have 1 trials with 10 steps"),

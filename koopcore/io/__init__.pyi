@@ -1,9 +1,13 @@
 from ._collection import Collection as Collection
 from ._corrections import CORRECTIONS as CORRECTIONS
+from ._epochs import (
+    epoch_spans as epoch_spans,
+    spans_text as spans_text,
+    usual_length as usual_length,
+)
 from ._files._recognise import is_recording as is_recording
 from ._load import (
     READERS as READERS,
-    ReadWarning as ReadWarning,
     doubts as doubts,
     load as load,
     read as read,
@@ -16,7 +20,8 @@ from ._naming import (
     joined as joined,
     pieces as pieces,
 )
-from ._parts import Part as Part, Row as Row
+from ._objects import from_object as from_object
+from ._parts import LABEL as LABEL, Part as Part, Row as Row
 from ._reading import (
     Reading as Reading,
     Source as Source,

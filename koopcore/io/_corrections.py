@@ -22,6 +22,8 @@ CORRECTIONS = table(
             choices=("auto", "join", "channels"), stage="array"),
     Setting("bin_width", "Bins for spikes (s)", float, 0.01,
             "The width of the bins in which spike times are counted.", low=1e-6, stage="spikes"),
+    Setting("spike_clock", "Spike times count samples at (Hz)", float, None,
+            "For spike times that are numbers of samples.", low=1e-6, stage="spikes"),
     Setting("subjects", "Subjects from names", str, "auto",
             "shared: s01 in two groups is one subject. per-group: it is two. none: names give no "
             "subjects.", choices=("auto", "shared", "per-group", "none")),
@@ -45,8 +47,8 @@ CORRECTIONS = table(
             choices=("auto", "names", "data"), stage="text"),
     Setting("layout", "Layout", str, "auto",
             "wide: a column for each channel. long: one column names the channel of each row. "
-            "recordings: each row is a whole recording.",
-            choices=("auto", "wide", "long", "recordings"), stage="text"),
+            "recordings: each row is a whole recording. spikes: the values are times of spikes.",
+            choices=("auto", "wide", "long", "recordings", "spikes"), stage="text"),
     Setting("time_column", "Time column", str, "auto",
             'The name of the column that holds time, or "none".', stage="text"),
     Setting("time_unit", "Unit of time", str, "auto",
@@ -78,6 +80,16 @@ CORRECTIONS = table(
             "that has any. keep: load the rows as they are.",
             choices=("auto", "fill", "split", "interpolate", "drop-steps", "drop-channels", "keep"),
             stage="shape"),
+    Setting("crop_start", "Crop from (s)", float, None,
+            "Leaves out what lies before this time.", low=-1e12, stage="shape"),
+    Setting("crop_stop", "Crop to (s)", float, None,
+            "Leaves out what lies from this time on.", low=-1e12, stage="shape"),
+    Setting("events", "Events to cut epochs around", str, "",
+            "Their labels, separated by commas. Each gives a system, with a trial for each event. "
+            '"a + b" pools two labels, and * stands for any text.', stage="shape"),
+    Setting("epochs", "Epochs (s from the event)", str, "0 to 1",
+            'One span, or named spans that each give a system, such as "before: -1 to 0; after: 0 '
+            'to 1".', stage="shape"),
     Setting("cut", "Cut into segments of", float, None,
             "Makes a system of each stretch of this many seconds; samples, if the rate is unknown.",
             low=1e-12, stage="shape"),

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from koopcore._errors import KoopscopeError, ReadError, listed
+from koopcore._errors import KoopscopeError, ReadError, ReadWarning, listed
 from koopcore._runtime._extras import require_extra
 from koopcore._settings import check_all
 from koopcore._system import System
@@ -58,10 +58,6 @@ from koopcore.io._together import settled
 from koopcore.typing import Settings
 
 
-class ReadWarning(UserWarning):
-    """A file was left out, or was read under an assumption."""
-
-
 @dataclass(frozen=True)
 class Reader:
     kind: str
@@ -78,12 +74,15 @@ def _through(library: str, kind: str, read: Callable[..., None], *corrections: s
     return Reader(kind, read, corrections, apart=True, library=library)
 
 
-_TABLE = ("text", "time_axis")
+_TABLE = ("text", "time_axis", "spikes")
 _COLUMNS = (
     *("time_axis", "layout", "time_column", "time_unit", "stamps", "date_order"),
-    *("missing_value", "label_columns", "extra_columns"),
+    *("missing_value", "label_columns", "extra_columns", "spikes"),
 )
-_ARRAY = ("array", "time_axis", "time_column", "time_unit", "stamps", "missing_value")
+_ARRAY = (
+    *("array", "time_axis", "time_column", "time_unit", "stamps", "missing_value"),
+    *("layout", "spikes"),
+)
 _TREE = (*_ARRAY, "variable")
 _TEXT = Reader("text", read_text, _TABLE)
 READERS = {
@@ -97,7 +96,7 @@ READERS = {
         ".npz": Reader("array", read_npz, _TREE),
         ".safetensors": Reader("safetensors", read_safetensors, _TREE),
         ".mat .set": Reader("MATLAB", read_matlab, _TREE, apart=True),
-        ".h5 .hdf5 .hdf .nwb": Reader("HDF5", read_hdf5, (*_TREE, "bin_width"), apart=True),
+        ".h5 .hdf5 .hdf .nwb": Reader("HDF5", read_hdf5, _TREE, apart=True),
         ".edf .bdf": Reader("EDF", read_edf, ("variable",)),
         ".wav .flac .aif .aiff .ogg .mp3": Reader("sound", read_sound, apart=True),
         ".vhdr": _through("mne", "BrainVision", read_brainvision),
@@ -200,7 +199,9 @@ def read(source: Source, corrections: Mapping[str, Any]) -> Reading:
             system.replace(name=f"{folder}/{system.name}", group=system.group or folder)
             for system in reading.systems
         ]
-    if settings["rate"] and reading.systems:
+    if any(system.counts_spikes for system in reading.systems):
+        reading.rate_was_set = True  # by the bins, whatever the rate of the recording was
+    elif settings["rate"] and reading.systems:
         reading.systems = [system.replace(rate=settings["rate"]) for system in reading.systems]
         reading.notes.append(f"The rate was set to {settings['rate']:g} Hz.")
         reading.rate_was_set = True
@@ -274,7 +275,7 @@ def _attempt(reader: Reader, source: Source, settings: Settings, name: str) -> R
             require_extra(reader.library, "formats", f"Reading {reader.kind} files")
         reader.read(source, own, reading)
         reading.systems = [
-            with_kinds(with_sidecars(system, source, reading), reading)
+            with_kinds(with_sidecars(system, source, own["rate"], reading), reading)
             for system in reading.systems
         ]
     except Exception as error:  # a parser may raise anything at a damaged file

@@ -10,9 +10,10 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from koopcore._errors import ReadError, listed
-from koopcore._labels import one_spelling
+from koopcore._labels import one_spelling, typed
 from koopcore._system import System
 from koopcore.io._formats._records import read_records
+from koopcore.io._parts import LABEL
 from koopcore.io._reading import Reading, Source
 from koopcore.io._tables._columns import ROLES
 
@@ -27,7 +28,6 @@ _HEADING = re.compile(
     "|".join(f"(?<![a-z]){word}" for word in " ".join([_KEYS, *_COLUMNS.values()]).split()).encode()
 )
 _NAME = re.compile(r"(.*[\W_])?(meta_?data|participants)|meta|manifest", re.IGNORECASE)
-_FURTHER = "label "  # before the name of a column that has no role
 _LARGEST = 20_000_000
 _Row = dict[str, str]
 
@@ -227,16 +227,20 @@ def _label_columns(rows: Sequence[_Row], key: str, report: Reading) -> dict[str,
             )
     if rest:
         report.notes.append(f"Kept as further labels: {listed(rest, 8)}.")
-    return columns | {f"{_FURTHER}{column}": column for column in rest}
+    if _heading(named := columns.get("group", "group")) != "group":
+        rest.append(named)  # so that it can be asked for by its own name
+    return columns | {f"{LABEL}{column}": column for column in rest}
 
 
 def _labels(rows: list[_Row], key: str, columns: dict[str, str], report: Reading) -> dict[str, Any]:
     labels: dict[str, Any] = {}
     for role, column in columns.items():
         values = set(filter(None, one_spelling(row.get(column) for row in rows)))
-        if role.startswith(_FURTHER):
+        if role.startswith(LABEL):
             if len(values) == 1:
-                labels.setdefault("labels", {})[column] = _typed(values.pop())
+                labels.setdefault("labels", {})[column] = typed(values.pop())
+            elif values:
+                report.warnings.append(f"Where a recording's rows differ in {column}, it has none.")
         elif len(values) > 1:
             report.warnings.append(
                 f"The rows for {rows[0][key]} differ in {column}, so none was used."
@@ -246,13 +250,6 @@ def _labels(rows: list[_Row], key: str, columns: dict[str, str], report: Reading
         elif values and (rate := _rate(values.pop(), rows[0][key], report)):
             labels[role] = rate
     return labels
-
-
-def _typed(cell: str) -> str | float:
-    """A number, unless it is written as a code such as 007. 1,234 is left as it was typed."""
-    if not re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})(\.\d+|,(?!\d{3}$)\d+)?([eE][-+]?\d\d?)?", cell):
-        return cell
-    return int(cell) if cell.lstrip("+-").isdigit() else float(cell.replace(",", "."))
 
 
 def _rate(cell: str, whose: str, report: Reading) -> float | None:

@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from koopcore._labels import typed
 from koopcore._system import System, spelled_alike, unique_names
 from koopcore.io._marks import Mark, labels_of
 from koopcore.io._reading import Reading, Source, Stretch
 from koopcore.io._shaping import reshaped
+
+LABEL = "label "
+"""In an edit, before the name of any label but the group and the subject."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ class Part:
     def build(self, labelled: Reading, one_subject: bool) -> tuple[Reading, list[Row]]:
         """Reshapes what was labelled, and applies the marks."""
         used = [row.system for row in self.whole if row.use]
-        labels = [(id(s.samples), s.name, s.group, s.subject, s.rate) for s in used]
+        labels = [(id(s.samples), s.name, s.group, s.subject, s.rate, s.labels) for s in used]
         inputs = (labels, one_subject, labelled.notes, labelled.warnings, labelled.error)
         if self._shaped is None or self._shaped.state != (inputs, self.corrections):
             rates = {row.key: row.system.rate or 1.0 for row in self.whole}
@@ -180,6 +184,9 @@ class Part:
 def _edited(system: System, edits: Mapping[str, Any]) -> tuple[System, bool]:
     labels = dict(edits)
     use = labels.pop("use", True)
+    if further := [name for name in labels if name.startswith(LABEL)]:
+        own = {name.removeprefix(LABEL): typed(labels.pop(name)) for name in further}
+        labels["labels"] = {**system.labels, **own}
     return system.replace(**labels) if labels else system, use
 
 

@@ -18,6 +18,7 @@ _SAME_STEM = {".set": (".fdt",), ".vhdr": (".eeg", ".vmrk", ".dat", ".seg"), ".h
 _ATLAS = re.compile(r".*(atlas|mask|parc|label|dseg|roi).*\.nii(\.gz)?", re.IGNORECASE)
 _NIFTI = re.compile(r".*\.nii(\.gz)?", re.IGNORECASE)
 BIDS_NAME = re.compile(r"(sub-[^_]+(?:_[a-z]+-[^_]+)*)_(eeg|meg|ieeg|emg|nirs|bold)\.[\w.]+")
+EVENTS = ("_events.tsv", "_events.csv", "-events.tsv", "-events.csv")
 _NOT_RAW = ("derivatives", "sourcedata", "code", "stimuli", "phenotype")
 
 
@@ -37,7 +38,7 @@ def partner_names(source: Source) -> list[str]:
     names += named_in(source) if source.suffix in (".vhdr", ".hea") else []
     if bids := BIDS_NAME.fullmatch(basename(source.name)):
         names += [f"{bids[1]}_{end}" for end in ("events.tsv", "channels.tsv", f"{bids[2]}.json")]
-    return names
+    return names + [source.stem + end for end in EVENTS]
 
 
 def joined(sources: Sequence[Source]) -> list[Source]:

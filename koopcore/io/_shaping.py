@@ -1,10 +1,10 @@
-"""Reshapes what was read: leaves out or splits channels, deals with gaps, and cuts segments."""
+"""Reshapes what was read: leaves out or splits channels, deals with gaps, and cuts in time."""
 
 import csv
 import io
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 
 from koopcore._errors import Choice, DataError, KoopscopeError, listed
 from koopcore._system import System
+from koopcore._times import span_words
+from koopcore.io._corrections import CORRECTIONS
+from koopcore.io._epochs import as_piece, by_events, epoch_spans
 from koopcore.io._filling import LONGEST_FILL, filled, runs
 from koopcore.io._reading import Reading, Stretch
 from koopcore.typing import Settings
@@ -42,6 +45,10 @@ def reshaped(reading: Reading, corrections: Settings, one_subject: bool = False)
         systems = [system.replace(subject=system.name) for system in systems]
         result.notes.append("All are from one subject, so each recording stands as a subject.")
     try:
+        if (crop := (corrections.get("crop_start"), corrections.get("crop_stop"))) != (None, None):
+            systems = _each(systems, lambda system: [system.between(*crop)], result)
+            unit = "s" if systems[0].rate else "samples"
+            result.notes.append(f"Cropped to what lies {span_words(*crop)} {unit}.")
         if unwanted := corrections.get("drop_channels"):
             systems = [_without(system, unwanted, result) for system in systems]
         if drive := corrections.get("input_channels"):
@@ -53,7 +60,23 @@ def reshaped(reading: Reading, corrections: Settings, one_subject: bool = False)
             ]
             systems = [part for _, _, part in sets]
             origins = {part.name: (recording, title) for recording, title, part in sets}
-        systems = _mended(systems, corrections.get("missing", "auto"), result)
+        events, how = (
+            channel_items(corrections.get("events", "")),
+            corrections.get("missing", "auto"),
+        )
+        if not events or how not in ("auto", "keep"):  # or else epochs with holes are dropped
+            systems = _mended(systems, how, result)
+        if events:
+            spans = epoch_spans(corrections.get("epochs") or CORRECTIONS["epochs"].default)
+
+            def epochs(system: System) -> Iterable[System]:
+                recording, channels = origins.get(system.name, (system.name, None))
+                for title, own in by_events(system, events, spans, result).items():
+                    origins[own.name] = recording, f"{channels or ''} {title}".strip()
+                    yield own
+
+            systems = _mended(_each(systems, epochs, result), "auto", result)
+            _require_few(len(systems))
         result.stretches = [
             Stretch(*origins.get(s.name, (s.name, None)), s, 0, len(s.samples)) for s in systems
         ]
@@ -63,6 +86,22 @@ def reshaped(reading: Reading, corrections: Settings, one_subject: bool = False)
         return replace(reading, systems=[], error=f"{reading.name}: {error}")
     notes, warnings = (list(dict.fromkeys(lines)) for lines in (result.notes, result.warnings))
     return replace(result, systems=systems, notes=notes, warnings=warnings)
+
+
+def _each(
+    systems: Sequence[System], make: Callable[[System], Iterable[System]], reading: Reading
+) -> list[System]:
+    """What is made of each system. One of which nothing can be made is left out, unless all are."""
+    made, failures = [], []
+    for system in systems:
+        try:
+            made += list(make(system))
+        except DataError as error:
+            failures.append(str(error).removeprefix(f"{system.name}: "))
+            reading.warnings.append(f"Left out {system.name}: {failures[-1]}")
+    if not made:
+        raise DataError(failures[0])
+    return made
 
 
 def all_one(subjects: Iterable[str | None]) -> bool:
@@ -133,13 +172,7 @@ def _by_channels(system: System, rule: str, reading: Reading) -> dict[str, Syste
         reading.notes.append(f"In no set of channels, and left out: {listed(rest, 8)}.")
     reading.notes.append(f"The channels were split into {listed(list(sets), 8)}.")
     return {
-        title: _with_channels(
-            system,
-            members,
-            name=f"{system.name} {title}",
-            group=f"{system.group} {title}" if system.group else title,
-            subject=system.subject or system.name,
-        )
+        title: as_piece(_with_channels(system, members), title, {"channels": title})
         for title, members in sets.items()
     }
 

@@ -14,7 +14,7 @@ from koopcore.io._limits import check_array
 from koopcore.io._reading import Reading
 from koopcore.io._rows import in_time_order, repeated
 from koopcore.io._time_units import SECONDS, plausible_units, which_unit
-from koopcore.typing import Floats, Settings
+from koopcore.typing import Floats, Ints, Settings
 
 TAKEN_AS_TIME = (
     'Column {} rises evenly, and was taken as time. If it is a signal, set time_column to "none".'
@@ -42,6 +42,14 @@ class Timed:
     origins: list[int]
     """The trial that each one comes from."""
     rate: float | None
+    rows: list[Ints]
+    """For each step, the row of that trial at or before it."""
+    firsts: list[float]
+    """The steps from the first row of its stretch of rising time, across any gaps."""
+
+    @property
+    def starts(self) -> list[float]:
+        return [first / (self.rate or 1.0) for first in self.firsts]
 
 
 @np.errstate(all="ignore")  # any stamp may be infinite or missing
@@ -57,13 +65,15 @@ def on_even_steps(
     A `stated` rate holds unless the stamps contradict it. A trial that needs nothing is not copied.
     """
     how, where = corrections["missing"], stamps.where
-    origins, parts, times = [], [], []
+    origins, parts, times, places = [], [], [], []
     for number, (trial, own) in enumerate(zip(trials, stamps.times, strict=True)):
-        trial, own = _real_rows(trial, own, how, reading)
+        trial, own, kept = _real_rows(trial, own, how, reading)
         for rows in in_time_order(own, reading) if np.any(own[1:] < own[:-1]) else [slice(None)]:
             origins.append(number)
             parts.append(trial[rows])
             times.append(own[rows])
+            places.append(kept[rows])
+    found = Timed(parts, origins, stated, places, [0.0] * len(parts))
     steps = np.concatenate([np.diff(own, append=np.nan) for own in times])[:-1]
     steps[np.abs(steps) > 1e100] = np.nan
     some = [part[:, :: -(-part.shape[1] // 16)] for part in parts]
@@ -76,7 +86,7 @@ def on_even_steps(
         clock = find_clock(steps, samples, corrections["stamps"], expected, where)
     if clock is None:
         reading.warnings.append(f"The values in {where} do not rise, so they give no rate.")
-        return Timed(parts, origins, stated)
+        return found
     start = float(np.fmin.reduce(np.concatenate([own[:100] for own in times])))
     clock, rate = _with_rate(clock, stamps, start, stated, corrections, reading)
     if clock.bursts:
@@ -84,13 +94,14 @@ def on_even_steps(
             f"The stamps in {where} are coarse, or mark when the samples arrived, so the samples "
             "were spread evenly between them."
         )
-    return _mended(Timed(parts, origins, rate), clock, where, how, reading)
+    return _mended(replace(found, rate=rate), clock, where, how, reading)
 
 
 def _real_rows(
     samples: _Samples, times: Floats, how: str, reading: Reading
-) -> tuple[_Samples, Floats]:
-    """Less the rows that hold no values, and the second copies of others."""
+) -> tuple[_Samples, Floats, Ints]:
+    """Less the rows that hold no values, and the second copies of others; and which are left."""
+    rows: Any = np.arange(len(times), dtype=np.int32)
     if how != "keep" and np.isnan(samples[:, 0]).any():
         absent = np.isnan(samples)
         empty = absent.all(axis=1)
@@ -98,11 +109,11 @@ def _real_rows(
         lost = samples.shape[1] > 1 and empty.sum() > 3 and not absent[~empty].any()
         empty &= np.isnan(times) | (lost and how == "auto")
         if not empty.all():
-            samples, times = samples[~empty], times[~empty]
+            samples, times, rows = samples[~empty], times[~empty], rows[~empty]
     times = _complete(times)
     if how != "keep" and (again := repeated(samples, times, reading)).any():
-        return samples[~again], times[~again]
-    return samples, times
+        return samples[~again], times[~again], rows[~again]
+    return samples, times, rows
 
 
 def rises(values: _Samples, tolerance: float) -> bool:
@@ -211,21 +222,26 @@ def _mended(found: Timed, clock: Clock, where: str, how: str, reading: Reading) 
         )
         return found
     check_array((int(np.nansum(widths[~cuts])) + cuts.sum(), found.trials[0].shape[1]), 24)
-    trials, origins, wanted = [], [], []
-    for trial, origin, start in zip(found.trials, found.origins, bounds, strict=False):
+    trials, origins, wanted, rows, firsts = [], [], [], [], []
+    for trial, origin, own, start in zip(
+        found.trials, found.origins, found.rows, bounds, strict=False
+    ):
         stops = np.flatnonzero(cuts[start : start + len(trial)]) + 1
+        places = np.r_[0, np.nancumsum(widths[start : start + len(trial)])]
         for first, stop in zip(np.r_[0, stops], stops, strict=False):
             steps = slice(start + first, start + stop - 1)
             if stop - first > 1 or len(stops) == 1:
-                part, new = _on_grid(trial[first:stop], widths[steps], gaps[steps], clock.even, how)
-                trials.append(part)
-                wanted.append(new)
+                on_grid = _on_grid(trial[first:stop], widths[steps], gaps[steps], clock.even, how)
+                trials.append(on_grid[0])
+                wanted.append(on_grid[1])
+                rows.append(own[first + on_grid[2]])
                 origins.append(origin)
+                firsts.append(float(places[first]))
     if not trials:
         raise ReadError(f"By {where}, no two samples are adjacent. Check time_column.")
     told = reading.notes if how in ("fill", "split", "interpolate") else reading.warnings
     if not clock.even:
-        spread = (_span(own(widths[~cuts & ~gaps]), found, clock) for own in (np.min, np.max))
+        spread = (_span(end(widths[~cuts & ~gaps]), found, clock) for end in (np.min, np.max))
         told.append(
             f"The steps in {where} are uneven, from {' to '.join(spread)}. The samples were "
             "resampled onto even steps, along a spline."
@@ -242,13 +258,13 @@ def _mended(found: Timed, clock: Clock, where: str, how: str, reading: Reading) 
             f"There are breaks in {where}{_places(found, clock, gaps & cuts)}. A new trial starts "
             "after each."
         )
-    return Timed(trials, origins, found.rate)
+    return Timed(trials, origins, found.rate, rows, firsts)
 
 
 def _on_grid(
     samples: _Samples, widths: Floats, gaps: NDArray[np.bool_], even: bool, how: str
-) -> tuple[_Samples, NDArray[np.bool_]]:
-    """The samples at whole steps, and which of those fall in a gap."""
+) -> tuple[_Samples, NDArray[np.bool_], Ints]:
+    """The samples at whole steps, which of those fall in a gap, and the row before each."""
     places = np.r_[0, np.cumsum(widths)]
     grid = np.arange(int(places[-1] + 1e-6) + 1)
     before = np.searchsorted(places, grid, "right") - 1
@@ -259,7 +275,7 @@ def _on_grid(
     if how == "interpolate":
         for channel, own in zip(result.T, samples.T, strict=True):
             channel[new] = np.interp(grid[new], places, own)
-    return result, new
+    return result, new, before
 
 
 def _span(width: float, found: Timed, clock: Clock) -> str:

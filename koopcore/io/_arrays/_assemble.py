@@ -1,14 +1,16 @@
 """Makes systems of the signals in a tree of named arrays."""
 
 import math
+import re
 from dataclasses import replace
-from posixpath import dirname
+from posixpath import basename, dirname
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import ReadError, listed
+from koopcore._labels import typed
 from koopcore._runtime._resources import require_memory
 from koopcore._system import System
 from koopcore.io._arrays._axes import Clues, find_axes, in_words, upright
@@ -19,16 +21,21 @@ from koopcore.io._arrays._signals import LABELS, Signal, joined, signal_at
 from koopcore.io._arrays._tree import Array, Tree, plain_name
 from koopcore.io._limits import check_array, check_unpacked
 from koopcore.io._reading import Reading, Source, adopted, sample_type, smoother_along_rows
+from koopcore.io._spikes import from_arrays
 from koopcore.io._tables._assemble import read_columns
 from koopcore.io._tables._table import Table
 from koopcore.typing import Settings
 
 _Samples = NDArray[Any]
+_MOST_SPIKES = 5_000_000  # of one unit; a longer vector is not read twice to see
 
 
 def read_tree(tree: Tree, source: Source, corrections: Settings, reading: Reading) -> None:
     paths = choose(tree, corrections["variable"], reading)
     _check_size([tree.arrays[path] for path in paths], source)
+    if system := _as_spikes(tree, paths, source.stem, corrections, reading):
+        reading.systems.append(system)
+        return
     signals = [signal_at(tree, path) for path in paths]
     used = {*paths, *(path for signal in signals for path in signal.found.values())}
     signals = joined(tree, signals, corrections, reading)
@@ -40,9 +47,31 @@ def read_tree(tree: Tree, source: Source, corrections: Settings, reading: Readin
         _label(tree, role, signals, made, reading)
     for signal in signals:
         reading.systems += timed(tree, signal.found, made[signal.path], corrections, reading)
+    rest = [path for path, array in tree.arrays.items() if path not in used and not array.aside]
+    used |= _further_labels(tree, rest, reading)
     if unused := [p for p, array in tree.arrays.items() if p not in used and not array.aside]:
         reading.notes.append(f"Not used: {listed(families(unused), 8)}.")
     reading.warnings += tree.losses()
+
+
+def _as_spikes(
+    tree: Tree, paths: list[str], stem: str, corrections: Settings, reading: Reading
+) -> System | None:
+    """Vectors of rising times, alone or in a cell: one for each unit."""
+    if corrections["variable"] == "auto":  # the signals would be the longest of them alone
+        stems = {re.sub(r"\d+", "", path) for path in paths}
+        paths = [path for path in tree.arrays if re.sub(r"\d+", "", path) in stems]
+    parts = {
+        f"{basename(path) or 'unit'} {number}" if tree.arrays[path].cell else path or "unit": part
+        for path in paths
+        for number, part in enumerate(tree.arrays[path].parts, 1)
+    }
+    if not all(part.is_vector and part.dtype.kind in "iuf" for part in parts.values()):
+        return None
+    if max(part.size for part in parts.values()) > _MOST_SPIKES:
+        return None
+    arrays = {name: part.read().ravel().astype(np.float64) for name, part in parts.items()}
+    return from_arrays(arrays, " ".join([stem, *paths]), stem, corrections, reading)
 
 
 def _check_size(arrays: list[Array], source: Source) -> None:
@@ -219,3 +248,25 @@ def _label(
             reading.warnings.append(
                 f"The {role} array was ignored: {path} does not have one value for each system."
             )
+
+
+def _further_labels(tree: Tree, paths: list[str], reading: Reading) -> set[str]:
+    """Vectors with a value for each of several systems, unless they may belong to another axis."""
+    if len(systems := reading.systems) < 2:
+        return set()
+    sizes = {n for s in systems for n in (len(s.channels), len(s.lengths), *s.lengths)}
+    arrays = {path: tree.arrays[path] for path in paths}
+    values = {
+        path: array.items()
+        for path, array in arrays.items()
+        if array.size == max(array.shape, default=0) == len(systems)
+        and array.dtype.kind in "biufUSO"
+        and not array.cell
+    }
+    values = {p: own for p, own in values.items() if len(own) not in sizes or len(set(own)) == 1}
+    if values:
+        reading.notes.append(f"Read as labels: {listed(list(values), 8)}.")
+        for index, system in enumerate(systems):
+            labels = {basename(path): typed(own[index]) for path, own in values.items()}
+            systems[index] = system.replace(labels=labels)
+    return set(values)

@@ -59,7 +59,7 @@ def stamped(
     if len(trials) == len(found.trials) and all(map(np.may_share_memory, trials, found.trials)):
         return system
     conditions = system.conditions and [system.conditions[number] for number in found.origins]
-    return system.with_trials(found.trials, conditions=conditions)
+    return system.with_trials(found.trials, conditions=conditions, starts=found.starts)
 
 
 def marked(system: System, corrections: Settings, reading: Reading) -> System:

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import ReadError, listed
-from koopcore._system import Event, System, unique_names
+from koopcore._system import System, unique_names
+from koopcore._times import Event
 from koopcore.io._arrays._choose import requested
 from koopcore.io._arrays._rates import stamped
-from koopcore.io._formats._recorded import TRIGGER, steps_of
+from koopcore.io._events import TRIGGER, steps_of
 from koopcore.io._limits import check_array
 from koopcore.io._reading import Reading, Source, adopted
 from koopcore.typing import Floats, Settings

@@ -1,4 +1,4 @@
-"""Reads BrainVision, FIF and EyeLink files through MNE."""
+"""Reads BrainVision, FIF and EyeLink files through MNE, and MNE's own objects."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from koopcore._errors import ReadError
+from koopcore._errors import DataError, ReadError
 from koopcore.io._formats._recorded import on_disk, partner, recorded
 from koopcore.io._limits import check_array
 from koopcore.io._reading import Reading, Source
@@ -16,7 +16,9 @@ from koopcore.typing import Settings
 _KINDS = {"stim": "trigger", "mag": "magnetometer", "grad": "gradiometer", "misc": ""}
 _KINDS |= {"eyegaze": "gaze", "pupil": "pupil"}
 _NO_SIGNALS = ("chpi", "exci", "ias", "syst", "ref_meg", "gof")  # they describe the instrument
-_BREAK = re.compile(r"BAD_ACQ_SKIP|(BAD|EDGE)[ _]boundary|New Segment/.*")
+_JOINT = re.compile(r"(BAD|EDGE)[ _]boundary|New Segment/.*")
+_BREAK = re.compile(f"BAD_ACQ_SKIP|{_JOINT.pattern}")
+_BAD = re.compile(f"(?i:bad).*|{_JOINT.pattern}")  # as MNE itself leaves them out
 
 
 def read_brainvision(source: Source, corrections: Settings, reading: Reading) -> None:
@@ -35,7 +37,7 @@ def read_brainvision(source: Source, corrections: Settings, reading: Reading) ->
         | {text: text for text in raw.annotations.description if _BREAK.fullmatch(text)}
     )
     # The format does not say what a channel measures, and MNE takes any in volts for EEG.
-    _continuous(raw, values, source, reading, units=units, kinds=None)
+    _continuous(raw, values, source.stem, reading, units=units, kinds=None)
 
 
 def read_fif(source: Source, corrections: Settings, reading: Reading) -> None:
@@ -43,19 +45,10 @@ def read_fif(source: Source, corrections: Settings, reading: Reading) -> None:
 
     with on_disk({"data.fif": source}) as path, mne.use_log_level("critical"):
         if (content := mne.what(path)) == "epochs":
-            epochs = mne.read_epochs(path, proj=False)
-            names = {code: name for name, code in epochs.event_id.items()}
-            recorded(
-                reading,
-                source.stem,
-                list(epochs.get_data().transpose(0, 2, 1)),
-                **_described(epochs),
-                conditions=[names[code] for code in epochs.events[:, 2]],
-                starts=[epochs.tmin] * len(epochs),
-            )
+            from_mne(mne.read_epochs(path, proj=False), source.stem, reading)
         elif content in ("raw", "unknown"):
             raw = mne.io.read_raw_fif(path, allow_maxshield="yes", on_split_missing="ignore")
-            _continuous(raw, _values(raw, path), source, reading)
+            _continuous(raw, _values(raw, path), source.stem, reading)
         else:
             raise ReadError(f"It holds MNE's {content} data. Give a raw or an epochs file.")
 
@@ -68,7 +61,23 @@ def read_eyelink(source: Source, corrections: Settings, reading: Reading) -> Non
         raw = mne.io.read_raw_eyelink(path, create_annotations=kept, verbose="error")
     pixels = mne.io.constants.FIFF.FIFF_UNIT_PX
     units = ["px" * (channel["unit"] == pixels) for channel in raw.info["chs"]]
-    _continuous(raw, raw.get_data(), source, reading, units=units)
+    _continuous(raw, raw.get_data(), source.stem, reading, _BREAK, units=units)
+
+
+def from_mne(recording: Any, name: str, reading: Reading) -> None:
+    """A Raw, Epochs or Evoked."""
+    values = np.array(recording.get_data())  # of Epochs, this first drops the bad ones
+    if hasattr(recording, "first_samp"):
+        _continuous(recording, values, name, reading)
+        return
+    if not len(values):
+        raise DataError("All of its epochs were dropped. See its drop_log.")
+    trials = list(values.reshape(-1, *values.shape[-2:]).transpose(0, 2, 1))
+    known: dict[str, Any] = _described(recording) | {"starts": [recording.tmin] * len(trials)}
+    if hasattr(recording, "event_id"):
+        names = {code: label for label, code in recording.event_id.items()}
+        known["conditions"] = [names[code] for code in recording.events[:, 2]]
+    recorded(reading, name, trials, **known)
 
 
 def _values(raw: Any, path: Path) -> Any:
@@ -92,13 +101,16 @@ def _described(recording: Any) -> dict[str, Any]:
     }
 
 
-def _continuous(raw: Any, values: Any, source: Source, reading: Reading, **known: Any) -> None:
+def _continuous(
+    raw: Any, values: Any, name: str, reading: Reading, skips: re.Pattern[str] = _BAD, **known: Any
+) -> None:
+    """Annotations that `skips` matches are gaps, and the others events."""
     notes = raw.annotations
     marks = list(zip(notes.onset - raw.first_time, notes.duration, notes.description, strict=True))
-    events = [(onset, text) for onset, _, text in marks if not _BREAK.fullmatch(text)]
+    events = [(onset, text) for onset, _, text in marks if not skips.fullmatch(text)]
     gaps = [
-        (onset, onset + length * (text == "BAD_ACQ_SKIP"))
+        (onset, onset + length * (not _JOINT.fullmatch(text)))
         for onset, length, text in marks
-        if _BREAK.fullmatch(text)
+        if skips.fullmatch(text)
     ]
-    recorded(reading, source.stem, [values.T], events=events, gaps=gaps, **_described(raw) | known)
+    recorded(reading, name, [values.T], events=events, gaps=gaps, **_described(raw) | known)

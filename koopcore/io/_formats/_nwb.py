@@ -14,6 +14,7 @@ from koopcore.io._arrays._rates import marked, stamped
 from koopcore.io._arrays._tree import Tree
 from koopcore.io._limits import check_array
 from koopcore.io._reading import Reading, Source, adopted, sample_type
+from koopcore.io._spikes import counted
 from koopcore.typing import Settings
 
 _RECORDED = ("acquisition/", "processing/", "analysis/", "scratch/")
@@ -111,23 +112,10 @@ def _events(tree: Tree, marks: list[str]) -> list[tuple[float, str]]:
 def _spikes(
     tree: Tree, paths: list[str], name: str, corrections: Settings, reading: Reading
 ) -> System:
-    times, ends, width = (
-        *(tree.arrays[f"units/spike_times{n}"].read() for n in ("", "_index")),
-        corrections["bin_width"],
-    )
-    numbers = tree.arrays["units/id"].items()
-    units = dict(
-        zip(
-            unique_names([f"unit {n}" for n in numbers]),
-            np.split(times, ends[:-1].astype(int)),
-            strict=True,
-        )
-    )
-    reading.notes.append(
-        f"The {len(times):,} spikes of {len(units):,} units were counted in bins of {width:g} s. "
-        "For others, set bin_width."
-    )
-    return System.from_spikes(units, width, name=name)
+    times, ends = (tree.arrays[f"units/spike_times{n}"].read() for n in ("", "_index"))
+    names = unique_names([f"unit {n}" for n in tree.arrays["units/id"].items()])
+    trains = dict(zip(names, np.split(times, ends[:-1].astype(int)), strict=True))
+    return counted([trains], 1.0, name, corrections, reading)
 
 
 def _value(tree: Tree, path: str, default: Any = None) -> Any:

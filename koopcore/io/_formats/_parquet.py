@@ -15,6 +15,7 @@ from koopcore.io._limits import check_array, check_unpacked
 from koopcore.io._reading import Reading, Source, smoother_along_rows
 from koopcore.io._tables._assemble import read_columns, shorten_report
 from koopcore.io._tables._columns import Column, is_label, label_role, label_texts
+from koopcore.io._tables._long import further_labels
 from koopcore.io._tables._table import Table
 from koopcore.io._tables._time_column import is_time
 from koopcore.typing import Settings
@@ -180,6 +181,8 @@ def _read_recordings(
     roles = {role: name for name in plain if (role := label_role(name)) not in (None, "channel")}
     labels = {role: label_texts(plain[name]) for role, name in roles.items()}
     count = len(next(iter(lists.values())))
+    taken = (roles.get("system"), roles.get("subject"), "group")
+    about = [Column(name, name, values) for name, values in plain.items() if name not in taken]
     for row in range(count):
         length = max(len(rows[row]) for rows in lists.values())
         columns: dict[str, _Array] = {}
@@ -196,16 +199,17 @@ def _read_recordings(
         name = f"{stem} {own.get('system') or f'{row + 1:0{len(str(count))}}'}"
         before = len(reading.systems)
         read_columns(_table(columns, stated), name, {**corrections, "layout": "wide"}, reading)
+        further = further_labels(about, [row])
         reading.systems[before:] = [
-            system.replace(group=own.get("group") or None, subject=own.get("subject") or None)
+            system.replace(group=own.get("group"), subject=own.get("subject"), labels=further)
             for system in reading.systems[before:]
         ]
     if not reading.systems:
         raise ReadError("Its lists are all empty. Give each row the samples of a recording.")
     shorten_report(reading)
     reading.notes.insert(0, f"Each of the {count:,} rows is a recording.")
-    if unused := [name for name in plain if name not in roles.values()]:
-        reading.notes.append(f"Left out as single values: {listed(unused, 8)}.")
+    if about:
+        reading.notes.append(f"Read as labels: {listed([column.name for column in about], 8)}.")
 
 
 def _spread(name: str, values: _Array) -> dict[str, _Array]:

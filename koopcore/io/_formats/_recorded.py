@@ -1,6 +1,5 @@
 """What the adapters of instruments' formats share: files on disk, triggers and breaks."""
 
-import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,13 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import ReadError, listed
-from koopcore._system import Event, System, unique_names
+from koopcore._system import System, unique_names
+from koopcore.io._events import without_triggers
 from koopcore.io._reading import Reading, Source, adopted
-
-TRIGGER = re.compile(
-    r"(status|trig(ger)?s?|stim?[ _]?\d+|stim|(event ?)?markers?|events?)\W*", re.IGNORECASE
-)
-_MOST_LEVELS = 256  # of a trigger; a channel with more is a signal, whatever it is called
 
 
 @contextmanager
@@ -45,14 +40,6 @@ def partner(source: Source, name: str) -> Source:
     if not found:
         raise ReadError(f"It needs {name}, which is missing. Give the files of the set together.")
     return found[0]
-
-
-def steps_of(values: NDArray[Any], rate: float) -> list[Event]:
-    """An event, labelled by its code, wherever a trigger changes to other than its rest."""
-    levels, counts = np.unique(values, return_counts=True)
-    rest = 0 if 0 in levels else levels[counts.argmax()]
-    changes = np.flatnonzero((np.diff(values) != 0) & (values[1:] != rest)) + 1
-    return [Event(step / rate, f"{values[step]:.10g}") for step in changes.tolist()]
 
 
 def recorded(
@@ -88,30 +75,6 @@ def recorded(
     reading.systems.append(split_at(system, gaps, reading))
 
 
-def without_triggers(system: System, reading: Reading) -> System:
-    kinds = system.kinds or [""] * len(system.channels)
-    found = [
-        index
-        for index, (name, kind) in enumerate(zip(system.channels, kinds, strict=True))
-        if kind == "trigger"
-        or (TRIGGER.fullmatch(name) and len(np.unique(system.samples[:, index])) <= _MOST_LEVELS)
-    ]
-    if len(found) in (0, len(kinds)):
-        return system
-    # Systems such as Elekta's give each bit a channel, and their sum another.
-    sums = [index for index in found if system.channels[index] in ("STI101", "STI 014")]
-    events = [
-        Event((system.starts or [0.0])[number * bool(system.starts)] + onset, label)
-        for index in sums[:1] or found
-        for number, trial in enumerate(system.trials)
-        for onset, label in steps_of(trial[:, index], system.rate or 1.0)
-    ]
-    names = [system.channels[index] for index in found]
-    reading.notes.append(f"Read as events, and not as signals: {listed(names, 8)}.")
-    kept = [index for index in range(len(kinds)) if index not in found]
-    return system.pick(kept, events=[*system.events, *dict.fromkeys(events)])
-
-
 def split_at(system: System, gaps: Iterable[tuple[float, float]], reading: Reading) -> System:
     """One trial for each stretch between the gaps of a continuous recording."""
     length, rate = len(system.samples), system.rate or 1.0
@@ -120,5 +83,7 @@ def split_at(system: System, gaps: Iterable[tuple[float, float]], reading: Readi
     pieces = [(0, a, b) for a, b in list(pairwise(edges.tolist()))[::2] if b > a]
     if len(system.lengths) > 1 or pieces in ([], [(0, 0, length)]):
         return system
-    reading.notes.append(f"It was not recorded in one piece, and was split into {len(pieces):,}.")
+    reading.notes.append(
+        f"It has gaps or stretches marked as bad, and was split into {len(pieces):,}."
+    )
     return system.cut(pieces, events=system.events)

@@ -8,19 +8,20 @@ import numpy as np
 
 from koopcore._errors import listed
 from koopcore._system import as_system
+from koopcore._times import Event, event_label
+from koopcore.io._events import onsets, with_events
 from koopcore.io._filling import skips
 from koopcore.io._reading import Reading
 from koopcore.io._rows import with_missing
 from koopcore.io._tables._columns import Column
-from koopcore.io._tables._long import (
-    pivot,
-    split_rows,
-)
+from koopcore.io._tables._long import further_labels, pivot, split_rows
 from koopcore.io._tables._rates import rate_without_time, timed, untimed
 from koopcore.io._tables._roles import find_roles
+from koopcore.io._tables._spikes import read_spikes
 from koopcore.io._tables._stated import stated_rate
 from koopcore.io._tables._table import Table
 from koopcore.io._tables._wide import read_recordings, upright
+from koopcore.io._timing import Timed
 from koopcore.typing import Floats, Ints, Settings
 
 _SHORTEST_BLOCK = 32  # rows; blank lines that come sooner are layout or missing samples
@@ -29,6 +30,9 @@ _SHORTEST_BLOCK = 32  # rows; blank lines that come sooner are layout or missing
 @np.errstate(all="ignore")  # any value may be infinite or missing
 def read_columns(table: Table, stem: str, corrections: Settings, reading: Reading) -> None:
     """Add the table's systems to `reading`."""
+    if read_spikes(table, stem, corrections, reading):
+        shorten_report(reading)
+        return
     stated = stated_rate(table.preamble)
     before = len(reading.systems)
     if table.columns and read_recordings(table, stem, corrections, reading):
@@ -39,11 +43,16 @@ def read_columns(table: Table, stem: str, corrections: Settings, reading: Readin
     axis, table = "down the rows" if turned is table else "along the rows", turned
     roles = find_roles(table, corrections, reading)
     signals, labels, time, counter = roles.signals, roles.labels, roles.time, roles.counter
-    stated = stated or roles.stated
+    stated, markers = stated or roles.stated, roles.markers
+    named = [label.column for label in labels if label.role == "group"]
+    about = [*roles.about, *(column for column in named if column.name.lower() != "group")]
     if any(label.role == "channel" for label in labels):
         signals, rows = pivot(signals, labels, roles.order, reading)
         labels = [label.at(rows) for label in labels if label.role != "channel"]
         time = time and replace(time, values=time.values[rows])
+        markers, about = (
+            [replace(c, values=c.values[rows]) for c in cs] for cs in (markers, about)
+        )
         table, counter = Table([], [], table.preamble), None
     count, plural = len(signals[0].values), "s" * (len(signals) > 1)
     reading.notes.append(f"Time runs {axis}: {count:,} steps of {len(signals):,} channel{plural}.")
@@ -61,13 +70,31 @@ def read_columns(table: Table, stem: str, corrections: Settings, reading: Readin
         names, mark = [column.name for column in channels], corrections["missing_value"]
         data = [with_missing(_samples(channels, rows), names, mark, reading) for rows in trials]
         if time:
-            data, rate = timed(data, trials, time, stated, corrections, reading)
+            found = timed(data, trials, time, stated, corrections, reading)
         else:
-            data = untimed(data, trials, counter, table, rate, corrections, reading)
-        name = " ".join([stem, *own.pop("name")])
-        system = as_system(data[0] if len(data) == 1 else data, stated=True)
-        reading.systems.append(system.replace(rate=rate, name=name, channels=names, **own))
+            found = untimed(data, trials, counter, table, rate, corrections, reading)
+        own["name"] = " ".join([stem, *own["name"]])
+        own["labels"] = further_labels(about, [rows[0] for rows in trials])
+        system = as_system(found.trials if found.trials[1:] else found.trials[0], stated=True)
+        system = system.replace(rate=found.rate, channels=names, starts=found.starts, **own)
+        reading.systems.append(with_events(system, _events(markers, trials, found)))
     shorten_report(reading)
+
+
+def _events(markers: Sequence[Column], trials: Sequence[Ints], found: Timed) -> list[list[Event]]:
+    """Those of each trial on even steps, each at the first step that is not before its row."""
+    events: list[list[Event]] = []
+    for origin, kept in zip(found.origins, found.rows, strict=True):
+        events.append([])
+        for column in markers:
+            values, order = column.values[trials[origin]], np.argsort(kept, kind="stable")
+            rows = onsets(values)
+            rows = rows[(rows >= kept.min()) & (rows <= kept.max())]
+            steps = order[np.searchsorted(kept[order], rows)] / (found.rate or 1.0)
+            prefix = f"{column.name} " * (column.numeric and len(markers) > 1)
+            labels = (prefix + event_label(value).strip() for value in values[rows])
+            events[-1] += map(Event, steps.tolist(), labels)
+    return events
 
 
 def shorten_report(reading: Reading) -> None:

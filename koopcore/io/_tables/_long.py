@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from koopcore._errors import ReadError
-from koopcore._labels import one_spelling
+from koopcore._labels import one_spelling, typed
 from koopcore.io._limits import check_array, check_entries
 from koopcore.io._reading import Reading
 from koopcore.io._tables._columns import Column, find_column, label_role, label_texts, named_labels
@@ -88,21 +88,28 @@ def _labels_stretches(label: Label, reading: Reading) -> bool:
 
 
 def describing(columns: Sequence[Column], labels: Sequence[Label]) -> list[Column]:
-    """The numbers that change only where a label does, such as a subject's age."""
-    numeric = [column for column in columns if column.numeric]
+    """Those that change only where a label does, such as a subject's age."""
     if not labels:
         return []
     codes, firsts = _combined([label.codes for label in labels])
     found = [
         column
-        for column in numeric
-        if np.any(column.values[firsts] != column.values[0])
+        for column in columns
+        if column.values.dtype.kind in "fO"
+        and np.any(column.values[firsts] != column.values[0])
         and all(
-            np.array_equal(column.values[rows], column.values[firsts][codes[rows]], equal_nan=True)
+            np.array_equal(column.values[rows], column.values[firsts][codes[rows]], column.numeric)
             for rows in (slice(1000), slice(None))
         )
     ]
-    return found if len(found) < len(numeric) and 10 * len(firsts) <= len(codes) else []
+    signals = any(column.numeric and column not in found for column in columns)
+    return found if signals and 10 * len(firsts) <= len(codes) else []
+
+
+def further_labels(columns: Sequence[Column], firsts: Any) -> dict[str, Any]:
+    """The value of each column that has the same one in all these rows."""
+    values = {column.name: set(column.values[firsts].tolist()) for column in columns}
+    return {name: typed(own.pop()) for name, own in values.items() if len(own) == 1}
 
 
 def is_annotation(label: Label, order: Column | None, corrections: Settings) -> bool:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from koopcore.io._tables._stated import stated_rate
 from koopcore.io._tables._table import Table
 from koopcore.io._tables._time_column import unit_of
 from koopcore.io._time_units import SECONDS
-from koopcore.io._timing import Stamps, on_even_steps
+from koopcore.io._timing import Stamps, Timed, on_even_steps
 from koopcore.typing import Floats, Ints, Settings
 
 NO_RATE = "The file gives no rate."
@@ -63,7 +64,7 @@ def timed(
     stated: _Stated,
     corrections: Settings,
     reading: Reading,
-) -> tuple[list[Floats], float | None]:
+) -> Timed:
     """One system's trials on even steps, and its rate."""
     unit = unit_of(time)
     if not unit and "date" in time.words and 25_569 < time.values[0] < 73_050:
@@ -72,7 +73,7 @@ def timed(
     found = on_even_steps(data, stamps, stated and stated[0], corrections, reading)
     if not found.rate or (stated and found.rate == stated[0]):
         rate_without_time((), stated, corrections, reading)
-    return found.trials, found.rate
+    return found
 
 
 def untimed(
@@ -83,13 +84,13 @@ def untimed(
     rate: float | None,
     corrections: Settings,
     reading: Reading,
-) -> list[Floats]:
+) -> Timed:
     """A table without time still shows its gaps in a counter, or in its empty rows."""
     how = corrections["missing"]
     if counter and (counts := _counts(data, trials, counter, reading)):
         stamps = Stamps(counts, f"column {counter.name}", units=())
-        return on_even_steps(data, stamps, rate, corrections, reading).trials
-    places = []
+        return on_even_steps(data, stamps, rate, corrections, reading)
+    places, kept = [], {}
     for number, rows in enumerate(trials):
         own = np.arange(len(rows)) + np.searchsorted(table.empty_rows, rows, "right")
         spaced = np.searchsorted(table.spacers, rows, "right")
@@ -106,9 +107,12 @@ def untimed(
             own = np.arange(len(rows))
         if how != "keep" and (again := repeated(data[number], None, reading)).any():
             data[number], own = data[number][~again], (own - np.cumsum(again))[~again]
+            kept[number] = np.flatnonzero(~again)
         places.append(own.astype(np.float64))
     stamps = Stamps(places, "the rows", units=())
-    return on_even_steps(data, stamps, rate, corrections, reading).trials
+    found = on_even_steps(data, stamps, rate, corrections, reading)
+    pairs = zip(found.origins, found.rows, strict=True)
+    return replace(found, rows=[kept[n][own] if n in kept else own for n, own in pairs])
 
 
 def _counts(

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from koopcore._errors import ReadError, listed
+from koopcore.io._events import holds_markers
 from koopcore.io._reading import Reading
-from koopcore.io._tables._columns import Column, extras, is_counter, is_label
+from koopcore.io._shaping import channel_items
+from koopcore.io._tables._columns import Column, extras, is_counter, is_label, label_role
 from koopcore.io._tables._long import (
     Label,
     describing,
@@ -23,6 +25,8 @@ from koopcore.io._tables._table import Table, is_aside, titles
 from koopcore.io._tables._time_column import time_column
 from koopcore.typing import Settings
 
+_ABOUT, _MARKERS = "labels, being the same throughout each trial", "events, and not as signals"
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -34,6 +38,10 @@ class Roles:
     counter: Column | None
     stated: tuple[float, str] | None
     """The rate, if a column states it."""
+    markers: list[Column]
+    """Those that hold events."""
+    about: list[Column]
+    """Those that hold one value for each trial, such as a subject's age."""
 
 
 def find_roles(table: Table, corrections: Settings, reading: Reading) -> Roles:
@@ -56,9 +64,22 @@ def find_roles(table: Table, corrections: Settings, reading: Reading) -> Roles:
         labels, columns = [*labels, hidden], [c for c in columns if c is not hidden.column]
     stated = rate_in_a_column(columns, left)
     if corrections["extra_columns"] == "drop":
-        left["the same throughout each trial"] = describing(_without(columns, left), labels)
+        left[_ABOUT] = describing(_without(columns, left), labels)
+        left[_MARKERS] = _markers(_without(columns, left), corrections)
     signals = _signals(_without(columns, left), table, left, corrections, reading)
-    return Roles(signals, labels, time, order, counters[-1] if counters else None, stated)
+    counter, markers, about = counters[-1] if counters else None, *map(left.get, (_MARKERS, _ABOUT))
+    return Roles(signals, labels, time, order, counter, stated, markers or [], about or [])
+
+
+def _markers(columns: Sequence[Column], corrections: Settings) -> list[Column]:
+    inputs = channel_items(corrections["input_channels"])
+    found = [
+        column
+        for column in columns
+        if column.name not in inputs
+        and holds_markers(column.name, column.values, bool(label_role(column.name)))
+    ]
+    return found if any(column.numeric for column in _without(columns, {"": found})) else []
 
 
 def _filled_columns(table: Table, reading: Reading) -> list[Column]:
@@ -109,7 +130,8 @@ def _signals(
         )
     for kind, own in left.items():
         if own:
-            reading.notes.append(f"Left out as {kind}: {listed([c.name for c in own], 24)}.")
+            verb = "Read as" if kind in (_ABOUT, _MARKERS) else "Left out as"
+            reading.notes.append(f"{verb} {kind}: {listed([c.name for c in own], 24)}.")
     if doubtful := [column.name for column in left["text"] if _is_nearly_numbers(column)]:
         reading.warnings.append(
             f"Left out, because the values are not plain numbers: {listed(doubtful)}. Remove any "

@@ -1,0 +1,298 @@
+"""Events, epochs, spikes and labels, from files and from other libraries' objects."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import savemat
+
+import koopcore as kc
+
+RATE = 100.0
+
+
+def counting(steps=1000, **described):
+    """Each sample holds its own step, and the second channel its negative."""
+    return kc.System([np.arange(steps)[:, None] * [1.0, -1.0]], RATE, "rec", **described)
+
+
+def firsts(system):
+    return [int(trial[0, 0]) for trial in system.trials]
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape)
+
+
+def load(path, **corrections):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        systems = kc.load(path, **corrections)
+    return systems, " ".join(str(own.message) for own in caught)
+
+
+def test_epochs_hold_the_samples_around_each_event_and_count_the_dropped():
+    events = [(0.1, "stim"), (2.0, "stim"), (3.0, "cue"), (5.004, "stim"), (9.8, "stim")]
+    system = counting(events=events, labels={"age": 31}, subject="s", inputs=np.arange(1000.0))
+    with pytest.warns(kc.ReadWarning, match="Dropped 2 of 4 epochs around stim"):
+        cut = system.epochs("stim", -0.2, 0.5)
+    assert (firsts(cut), cut.lengths) == ([180, 480], (70, 70))
+    assert (firsts(cut.inputs), cut.labels, cut.subject) == ([180, 480], {"age": 31}, "s")
+    assert firsts(cut.crop(0, 0.1)) == [200, 500]
+    both = system.crop(1, 9).epochs(["cue", "stim"], 0, 0.1)
+    assert (firsts(both), both.conditions) == ([200, 300, 500], ("stim", "cue", "stim"))
+
+
+def test_no_epoch_crosses_a_gap_or_a_missing_value():
+    values = np.arange(1000.0)
+    values[710] = np.nan
+    events = [(onset, 7) for onset in (1, 2.9, 3.5, 4.5, 7)]
+    system = kc.System([values[:300], values[400:]], RATE, starts=[0, 4], events=events)
+    with pytest.warns(kc.ReadWarning, match="3 of 5"):
+        assert firsts(system.epochs(7.0, 0, 0.3)) == [100, 450]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("stin", 0, 1), "no event 'stin'. Choose from stim"),
+        (("stim", 1, 0), "fewer than two samples"),
+        (("stim", 0, 1e300), "1 of 1 epochs"),
+        (("stim", None, 1), "A time is None"),
+    ],
+)
+def test_impossible_epochs_say_why(arguments, words):
+    with pytest.raises(kc.DataError, match=words):
+        counting(events=[(1, "stim")]).epochs(*arguments)
+
+
+def recording(steps=2000, seed=0):
+    frame = pd.DataFrame(noise(steps, 2, seed=seed), columns=["C3", "C4"])
+    frame.insert(0, "time (s)", np.arange(steps) / RATE)
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("name", "mark", "rest", "label"),
+    [("Marker0", 3, 0, "3"), ("event", "tone", "", "tone"), ("remark", "tone", "", "tone")],
+)
+def test_a_column_of_markers_gives_events_that_stay_on_their_samples_across_a_gap(
+    tmp_path, name, mark, rest, label
+):
+    frame = recording()
+    frame[name] = np.where(np.isin(frame.index, [200, 201, 780, 1200]), mark, rest)
+    frame.drop([*range(800, 1000), 100, 1100]).to_csv(tmp_path / "a.csv", index=False)
+    [system], _ = load(tmp_path / "a.csv")
+    assert system.channels == ("C3", "C4")
+    assert system.events == ((2.0, label), (7.8, label), (pytest.approx(12.0), label))
+    [cut], said = load(tmp_path / "a.csv", events=label, epochs="0 to 500 ms")
+    assert "Dropped 1 of 3 epochs" in said
+    np.testing.assert_allclose([own[0, 0] for own in cut.trials], frame.C3[[200, 1200]])
+
+
+def test_each_trial_keeps_its_own_events(tmp_path):
+    trials = [recording(300, seed).assign(trial=seed, trigger=0) for seed in (1, 2)]
+    trials[0].loc[50, "trigger"] = trials[1].loc[120, "trigger"] = 1
+    pd.concat(trials).to_csv(tmp_path / "a.csv", index=False)
+    cut = kc.load(tmp_path / "a.csv")[0].epochs(1, 0, 1)
+    np.testing.assert_allclose([t[0, 0] for t in cut.trials], [trials[0].C3[50], trials[1].C3[120]])
+
+
+def test_before_against_after_is_tested_within_subjects(tmp_path):
+    time = np.arange(3000) / RATE
+    for number in range(6):
+        frame = recording(3000, number)
+        frame["C3"] += 3 * np.sin(2 * np.pi * np.where(time % 5 < 1, 20, 10) * time)
+        frame.to_csv(tmp_path / f"p{number}.csv", index=False)
+        onsets = "".join(f"{onset}000;go\n" for onset in range(5, 31, 5))
+        (tmp_path / f"p{number}_events.csv").write_text(f"Onset (ms);Type\n{onsets}")
+    systems, said = load(tmp_path, events="go", epochs="before: −1 to 0; after: 0 to 1")
+    assert "Dropped 1 of 6" in said
+    assert [s.group for s in systems] == [s.labels["period"] for s in systems]
+    assert [(s.group, s.lengths) for s in systems[:2]] == [
+        ("before", (100,) * 5),
+        ("after", (100,) * 5),
+    ]
+    test = kc.group_test(kc.compare(systems))
+    assert (test.design, test.p_value) == ("within subjects", 2 / 2**6)
+
+
+def test_a_crop_keeps_the_recordings_time_and_a_useless_events_file_loses_nothing(tmp_path):
+    recording().to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "a_events.csv").write_text("onset,label\n5000,go\n")
+    [system], said = load(tmp_path / "a.csv", crop_start=2, crop_stop=4.5)
+    assert (system.starts, system.lengths, system.events) == ((2.0,), (250,), ())
+    assert "none lies within the recording" in said
+    with pytest.raises(kc.ReadError, match="Nothing lies from 30. It runs from 0 to 20 s"):
+        kc.load(tmp_path / "a.csv", crop_start=30)
+
+
+def test_every_column_of_metadata_and_of_a_long_table_is_a_label(tmp_path):
+    people = pd.DataFrame(
+        {"subject": ["a", "b"], "condition": ["rest", "task"], "age": [31, 47.5], "sex": ["f", "m"]}
+    )
+    for folder in ("files", "long"):
+        (tmp_path / folder).mkdir()
+    rows = [recording(200, n).assign(**people.iloc[n]) for n in range(2)]
+    pd.concat(rows).to_csv(tmp_path / "long/all.csv", index=False)
+    for name, frame in zip("ab", rows, strict=True):
+        frame.iloc[:, :3].to_csv(tmp_path / f"files/{name}.csv", index=False)
+    people.to_csv(tmp_path / "files/metadata.csv", index=False, sep=";", decimal=",")
+    np.savez(tmp_path / "set.npz", X=noise(2, 200, 3), **people.to_dict("list"))
+    for place in ("files", "long", "set.npz"):
+        labels = kc.label_table(kc.load(tmp_path / place))
+        assert labels["group"] == labels.get("condition", labels["group"]) == ("rest", "task")
+        assert (labels["age"], labels["sex"]) == ((31, 47.5), ("f", "m"))
+    assert kc.compare(kc.load(tmp_path / "files")).by("condition").groups == ("rest", "task")
+
+
+def test_any_label_stands_as_the_group_and_the_first_is_not_lost():
+    systems = [
+        kc.System(noise(99, 1, seed=n), group="ab"[n % 2], labels={"dose": [10, 2, 2, None][n]})
+        for n in range(4)
+    ]
+    by_dose = kc.compare(systems).by("dose")
+    assert by_dose.groups == ("dose = 10", "dose = 2", "dose = 2", None)
+    assert by_dose.by("group").groups == ("a", "b", "a", "b")
+    with pytest.raises(kc.SettingsError, match="Did you mean dose"):
+        by_dose.by("dosis")
+
+
+TRAINS = [np.sort(np.random.default_rng(n).uniform(0, 20, 300 - 90 * n)).round(4) for n in range(3)]
+SPIKES = pd.DataFrame(
+    [(n + 1, time) for n, own in enumerate(TRAINS) for time in own], columns=["unit", "time"]
+)
+
+
+def binned(width=0.01):
+    edges = np.arange(int(SPIKES.time.max() / width) + 2) * width - 1e-9
+    return np.array([np.histogram(own, edges)[0] for own in TRAINS]).T
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        SPIKES,
+        SPIKES.sort_values("time")[["time", "unit"]].set_axis(["spike_time", "cluster_id"], axis=1),
+        SPIKES.assign(time=SPIKES.time * 1000, amplitude=noise(len(SPIKES))).set_axis(
+            ["Neuron", "Spike time (ms)", "amplitude"], axis=1
+        ),
+        SPIKES.assign(unit="sig00" + SPIKES.unit.astype(str)),
+        pd.DataFrame({f"unit {n}": pd.Series(own) for n, own in enumerate(TRAINS)}),
+    ],
+)
+@pytest.mark.parametrize("index", [False, True])
+def test_a_table_of_spike_times_is_counted_in_bins(tmp_path, table, index):
+    table.to_csv(tmp_path / "a.csv", index=index)
+    [system] = kc.load(tmp_path / "a.csv", bin_width=0.05, rate=30_000)
+    assert (system.rate, system.kinds) == (20, ("spikes",) * 3)
+    np.testing.assert_array_equal(system.samples, binned(0.05))
+
+
+def test_spikes_by_subject_and_trial_and_in_a_cell(tmp_path):
+    parts = [
+        SPIKES.assign(mouse=m, trial=t, age=a) for m, a in (("x", 3), ("y", 9)) for t in (1, 2)
+    ]
+    pd.concat(parts).sort_values("unit", kind="stable").to_csv(tmp_path / "a.csv", index=False)
+    systems = kc.load(tmp_path / "a.csv")
+    assert [(s.subject, s.labels) for s in systems] == [("x", {"age": 3}), ("y", {"age": 9})]
+    np.testing.assert_array_equal(systems[1].trials, [binned()] * 2)
+    savemat(tmp_path / "b.mat", {"spike_times": np.array(TRAINS, dtype=object)})
+    np.testing.assert_array_equal(kc.load(tmp_path / "b.mat")[0].samples, binned())
+
+
+def test_spike_times_without_a_name_or_a_unit_are_a_question(tmp_path):
+    ticks = SPIKES.assign(time=(SPIKES.time * 30_000).round())
+    ticks.to_csv(tmp_path / "a.csv", index=False, header=False)
+    answers = {}
+    for wanted in ({"layout": "spikes"}, {"spike_clock": 30_000}):
+        with pytest.raises(kc.ReadError) as asked:
+            kc.load(tmp_path / "a.csv", **answers)
+        assert wanted in [choice.keywords for choice in asked.value.choices]
+        answers |= wanted
+    np.testing.assert_array_equal(kc.load(tmp_path / "a.csv", **answers)[0].samples, binned())
+    np.savetxt(tmp_path / "b.txt", TRAINS[0])
+    with pytest.raises(kc.ReadError, match="only rise"):
+        kc.load(tmp_path / "b.txt")
+
+
+def test_from_spikes_keeps_a_silent_end():
+    system = kc.System.from_spikes([[0.5, 1.01, 1.02, 9], []], 0.1, start=1, stop=2)
+    assert (system.samples.sum(axis=0).tolist(), system.lengths, system.starts) == (
+        [2, 0],
+        (10,),
+        (1,),
+    )
+
+
+def test_what_only_rises_is_never_fitted():
+    with pytest.raises(kc.DataError, match="from_spikes") as asked:
+        kc.spectrum(TRAINS[0])
+    assert len(kc.spectrum(TRAINS[0], **asked.value.choices[0].keywords).eigenvalues)
+    signal = np.sin(np.arange(300) * 0.7)[:, None] + 0.1 * noise(300, 2)
+    for clock in (np.arange(300) * 5.0, TRAINS[0], (np.arange(300) / 256).round(3)):
+        result = kc.compare([signal, np.c_[clock, signal]])
+        assert result.distances[0, 1] < 1e-6
+        assert "rising" in [notice.kind for notice in result.warnings]
+
+
+@pytest.mark.parametrize("factor", [0.5, 0.9, 0.99, 1.01])
+@pytest.mark.parametrize("digits", [5, 15])
+def test_growth_and_relaxation_are_signals(factor, digits):
+    curve = np.round(np.sign(factor - 1) * factor ** np.arange(200.0), digits)
+    assert "rising" not in [notice.kind for notice in kc.spectrum(curve).warnings]
+
+
+@pytest.mark.parametrize(
+    "shaped",
+    [
+        lambda f: f,
+        lambda f: f.set_index("time (s)"),
+        lambda f: f.set_index("time (s)").rename_axis(None),
+        lambda f: f.assign(time_ms=f["time (s)"] * 1000).iloc[:, 1:],
+        lambda f: f.iloc[:, 1:].set_axis(pd.to_timedelta(f["time (s)"].values, "s")),
+        lambda f: f.iloc[:, 1:].set_axis(pd.date_range("2024", None, len(f), "10ms", "CET")),
+    ],
+)
+def test_a_dataframes_time_gives_the_rate_and_is_no_channel(shaped):
+    frame = recording(500)
+    system = kc.System(shaped(frame), name="a", group="g")
+    assert (system.rate, system.channels, system.group) == (RATE, ("C3", "C4"), "g")
+    np.testing.assert_array_equal(system.samples, frame[["C3", "C4"]])
+    assert kc.spectrum(shaped(frame)).rate == RATE
+
+
+def test_a_dataframe_with_a_gap_several_subjects_or_no_unit():
+    frame = recording(500)
+    with pytest.warns(kc.ReadWarning, match="break"):
+        assert kc.System(frame.drop(range(200, 300))).starts == (0, pytest.approx(3))
+    with pytest.raises(kc.DataError, match="2 recordings"):
+        kc.System(pd.concat([frame.assign(subject=name) for name in "ab"]))
+    unitless = frame.iloc[:, 1:].assign(time=frame.index * 4.0)
+    with pytest.raises(kc.DataError, match="Give the rate"):
+        kc.System(unitless)
+    assert kc.System(unitless, 250).samples.shape == (500, 2)
+    assert kc.System(frame[["C3", "C4"]]).rate is None
+
+
+def test_mne_objects_give_what_mne_itself_cuts():
+    mne = pytest.importorskip("mne")
+    values = noise(4, 3000) * 1e-5
+    values[3] = np.isin(np.arange(3000), [400, 1000, 1500, 2990]) * 5
+    info = mne.create_info(["Fz", "Cz", "Pz", "STI"], RATE, ["eeg"] * 3 + ["stim"])
+    raw = mne.io.RawArray(values, info, first_samp=77, verbose="error")
+    raw.info["bads"] = ["Cz"]
+    raw.set_annotations(mne.Annotations([10.1, 20], [1, 0], ["bad_blink", "cue"]))
+    system = kc.System(raw, subject="s1")
+    assert (system.rate, system.channels, system.subject) == (RATE, ("Fz", "Pz"), "s1")
+    assert [label for _, label in system.events] == ["5", "5", "5", "cue", "5"]
+    events = mne.find_events(raw, verbose="error")
+    theirs = mne.Epochs(raw, events, {"tone": 5}, -0.2, 0.49, baseline=None, verbose="error")
+    with pytest.warns(kc.ReadWarning, match="2 of 4"):
+        ours = system.epochs(5, -0.2, 0.5)
+    taken = kc.System(theirs)
+    np.testing.assert_array_equal(ours.trials, theirs.get_data(["Fz", "Pz"]).transpose(0, 2, 1))
+    np.testing.assert_array_equal(taken.trials, ours.trials)
+    assert (taken.conditions, taken.starts) == (("tone", "tone"), ours.starts)
+    assert kc.compare([raw, theirs]).systems[1].rate == RATE
