@@ -3,7 +3,7 @@
 import html
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -93,23 +93,36 @@ class Finding(Result):
     prose: str = ""
     references: tuple[str, ...] = ()
     warnings: tuple[Notice, ...] = ()
+    call: Call | None = None
+    by: str = ""
+    """The label that stood as the group. Empty for a project's own."""
+    source: Result | None = field(default=None, repr=False, compare=False)
+    """The result itself, until it is saved."""
 
     @classmethod
-    def of(cls, result: Result) -> "Finding":
+    def of(cls, result: Result, by: str = "") -> "Finding":
+        if isinstance(result, Finding):
+            return replace(result, by=result.by or by)
         sentence = " ".join([result.sentence, *result.details])
         table = {heading: list(map(_plain, cells)) for heading, cells in result.table.items()}
         warnings = tuple(line for line in result.warnings if line != result.sentence)
-        return cls(result.title, sentence, table, result.prose, (*result.references,), warnings)
+        words = (result.title, sentence, table, result.prose, (*result.references,))
+        return cls(*words, warnings, result.call, by, result)
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"warnings": [notice.to_json() for notice in self.warnings]}
+        return {name: own for name, own in vars(self).items() if name != "source"} | {
+            "warnings": [notice.to_json() for notice in self.warnings],
+            "call": self.call and asdict(self.call),
+        }
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> "Finding":
         title, sentence, prose = (str(values[key]) for key in ("title", "sentence", "prose"))
         table = {heading: list(cells) for heading, cells in values["table"].items()}
         notices = tuple(map(Notice.from_json, values["warnings"]))
-        return cls(title, sentence, table, prose, tuple(map(str, values["references"])), notices)
+        call = (own := values.get("call")) and Call(str(own["function"]), dict(own["keywords"]))
+        works = tuple(map(str, values["references"]))
+        return cls(title, sentence, table, prose, works, notices, call, str(values.get("by", "")))
 
 
 def columns(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, list[Any]]:

@@ -1,6 +1,7 @@
 """Puts figures on the page."""
 
 from collections.abc import Callable
+from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -43,7 +44,9 @@ export default function ({ data, setTriggerValue }) {
 
 
 def palette(current: Session) -> Palette:
-    return Palette(row.system.group for row in current.dataset.rows)
+    dataset = current.dataset
+    every = [row.system for row in dataset.rows] if dataset.by == "group" else dataset.systems
+    return Palette(system.group for system in every)
 
 
 def grown(height: int) -> str:
@@ -51,17 +54,33 @@ def grown(height: int) -> str:
     return f"clamp({height}px, 100vh - {_LAPTOP - height}px, {1.5 * height:.0f}px)"
 
 
-def show(figure: go.Figure, key: str, alt: str, grow: bool = False) -> None:
-    """With `grow`, the figure takes up the spare height of a large screen."""
+def show(
+    figure: go.Figure,
+    key: str,
+    alt: str,
+    grow: bool = False,
+    on_drag: Callable[[float, float], None] | None = None,
+) -> None:
+    """With `grow`, the figure takes up the spare height of a large screen.
+
+    `on_drag` is called with the two ends of a drag along the horizontal axis.
+    """
     st.session_state.setdefault("seen", {})[key] = alt, figure  # for the Export page
     if grow:
         size = grown(figure.layout.height)
         st.html(f"<style>.st-key-{key} {{height: {size} !important; flex: none}}</style>")
     image = {"format": "svg"} if st.session_state.get("save-svg") else {"scale": 3}
     config = _CONFIG | {"toImageButtonOptions": image | {"filename": key}}
-    st.plotly_chart(
-        figure, key=key, config=config, alt=alt, height="stretch" if grow else "content"
-    )
+    how: dict[str, Any] = {"height": "stretch" if grow else "content"}
+    if on_drag:
+
+        def dragged() -> None:
+            for box in st.session_state[key]["selection"]["box"][-1:]:
+                on_drag(min(box["x"]), max(box["x"]))
+
+        figure.update_layout(dragmode="select", selectdirection="h")
+        how |= {"on_select": dragged, "selection_mode": "box"}
+    st.plotly_chart(figure, key=key, config=config, alt=alt, **how)
 
 
 def on_cell_click(chart: str, callback: Callable[[int, int], None]) -> None:

@@ -23,8 +23,10 @@ def as_project(current: Session) -> Project:
     readings = dataset.readings.values()
     earlier = [line for own in readings if own.kind == PROJECT for line in own.warnings]
     return Project(
-        dataset.systems,
+        dataset.ungrouped,
         {"method": current.method, **current.given()},
+        by=dataset.by,
+        queries=dataset.queries.systems,
         unused=[row.system for row in dataset.rows if not row.use],
         results=current.findings,
         history=dataset.history,
@@ -58,7 +60,10 @@ def _open(current: Session, name: str, project: Project) -> None:
     part.edits = {system.name: {"use": False} for system in project.unused}
     history = list(map(dict, project.history))
     key, chosen = f"{PROJECT} {title}", dict(project.settings)
-    current.datasets[key] = Dataset(title, "Your project.", history, parts={name: part})
+    dataset = Dataset(title, "Your project.", history, chosen_label=project.by, parts={name: part})
+    if project.queries:
+        dataset.queries.add_systems(name, project.queries)
+    current.datasets[key] = dataset
     current.choose_data(key)
     current.choose_settings(chosen.pop("method"), chosen)
     for finding in project.results:

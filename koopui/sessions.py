@@ -73,6 +73,8 @@ def _opened(paths: tuple[str, ...], changed: object) -> Session:
 def _follow(new: Session, url: Mapping[str, str]) -> None:
     if url.get("data") in SAMPLE_SETS:
         new.choose_data(url["data"])
+    if "by" in url:
+        new.dataset.chosen_label = url["by"]
     if url.keys() & {"data", "method", *SETTINGS}:
         new.method = url["method"] if url.get("method") in METHODS else Session.method
         new.chosen.clear()

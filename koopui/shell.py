@@ -112,6 +112,13 @@ def _controls(current: Session, method: str) -> None:
         with st.popover("Close these data", icon=":material/close:", type="tertiary"):
             st.caption("Their labels and results go with them. The Export page can save them.")
             st.button("Discard them", icon=":material/delete:", on_click=current.close)
+    if len((dataset := current.dataset).groupings) > 1:
+        st.selectbox(
+            "Group by",
+            dataset.groupings,
+            help="This label colours the map, orders the heatmap and is tested.",
+            **widgets.bound("by", dataset.by, partial(setattr, dataset, "chosen_label")),
+        )
     st.selectbox(
         "What counts as the same?",
         QUESTIONS,

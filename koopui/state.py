@@ -111,14 +111,16 @@ class Session:
         fields = {name: value for name, value in self.chosen.items() if value is not None}
         if self.method != Session.method:
             fields["method"] = self.method
+        if self.data in self.datasets and self.dataset.by != "group":
+            fields["by"] = self.dataset.by
         if self.data in SAMPLE_SETS and (fields or self.data != Session.data):
             fields["data"] = self.data
         return fields
 
     @property
-    def data_key(self) -> tuple[Dataset, int]:
+    def data_key(self) -> tuple[Dataset, int, str]:
         """Equal for as long as the systems and their labels stay the same."""
-        return self.dataset, self.dataset.version
+        return self.dataset, self.dataset.version, self.dataset.by
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -128,13 +130,20 @@ class Session:
     @property
     def findings(self) -> list[Finding]:
         """Those that still hold, for the report."""
-        keys = (self.key, self.data_key)
-        return [finding for key, finding in self.dataset.findings.values() if key in keys]
+        found = self.dataset.findings.values()
+        return [own for state, own in found if state in self._states(own)]
 
     def remember(self, result: Result, any_settings: bool = False) -> None:
         """Put a result in the report until the data change, or the settings if it rests on them."""
-        key = self.data_key if any_settings else self.key
-        self.dataset.findings[result.title] = key, Finding.of(result)
+        found = Finding.of(result, self.dataset.by)
+        state = self._states(found)[any_settings]
+        self.dataset.findings[found.title, found.by] = state, found
+
+    def _states(self, found: Finding) -> tuple[object, object]:
+        """What a finding rests on: the data and the settings, or the data alone."""
+        classified = found.call and found.call.function == "classify"
+        data = (self.dataset.version, classified and self.dataset.queries.version)
+        return (data, self.method, self.given()), data
 
     def apply(self, method: str, settings: Mapping[str, Any]) -> None:
         """Take this method and these settings, and the method's defaults for the rest."""

@@ -5,6 +5,7 @@ import streamlit as st
 from koopcore import SETTINGS
 from koopui import results, shell
 from koopui.panels import (
+    events,
     files,
     labels,
     naming,
@@ -32,14 +33,15 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )
     shell.link("Compare", "Compare them")
     prompts.trials(dataset)
+    events.offer(dataset)
 with st.container():
     question.about_files(dataset)
     results.left_out(dataset.errors)
     if st.session_state.get("data-tab") not in (LABELS, "Simulate"):
         naming.offer(current)
 
-names = ["Add", "How files were read", GAPS, LABELS, "Prepare", "Simulate"]
-adding, reading, reshaping, labelling, preparing, simulating = st.tabs(
+names = ["Add", "How files were read", GAPS, events.TAB, LABELS, "Prepare", "Simulate"]
+adding, reading, reshaping, epoching, labelling, preparing, simulating = st.tabs(
     names, key="data-tab", on_change="rerun"
 )
 if adding.open:
@@ -51,6 +53,9 @@ elif reading.open:
 elif reshaping.open:
     with reshaping:
         shaping.show(dataset)
+elif epoching.open:
+    with epoching:
+        events.show(dataset)
 elif labelling.open:
     with labelling:
         labels.show(dataset)

@@ -2,17 +2,19 @@
 
 import platform
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import metadata
 from typing import Any
 
 from koopcore import plot
 from koopcore._comparison import Comparison
-from koopcore._errors import Notice
-from koopcore._result import Finding
+from koopcore._errors import KoopscopeError, Notice
+from koopcore._result import Finding, Result
 from koopcore._system import System
 from koopcore.analysis import Layout, mds
+from koopcore.export._calls import Kind, kind_of, repeated
 from koopcore.tuning import Sweep, Tuned, bearing_on
 
 
@@ -26,6 +28,31 @@ class Analysis:
     history: Sequence[Mapping[str, Any]]
     notes: Sequence[str]
     warnings: Sequence[Notice]
+    by: str = "group"
+    queries: Sequence[System] = ()
+
+    @cached_property
+    def results(self) -> list[Finding]:
+        """The findings, once each. Those of another grouping say so in their title."""
+        found = {}
+        for own in self.findings:
+            kind = kind_of(own)
+            if own.by in ("", self.by) or (kind and not kind.by_group):
+                own = replace(own, by="")
+            elif not own.title.endswith(own.by):
+                own = replace(own, title=f"{own.title}, by {own.by}")
+            found[own.title] = own
+        return list(found.values())
+
+    @cached_property
+    def drawable(self) -> dict[str, tuple[Finding, Kind, Result]]:
+        """By the name of its figure, the last result of each kind that has one and still holds."""
+        last = {k.figure: (own, k) for own in self.results if (k := kind_of(own)) and k.figure}
+        found = {}
+        for name, (own, kind) in last.items():
+            with suppress(KoopscopeError):
+                found[name] = own, kind, repeated(own, self.comparison, self.systems, self.queries)
+        return found
 
     @cached_property
     def runs(self) -> list[Sweep]:
@@ -42,7 +69,8 @@ class Analysis:
 
     @cached_property
     def palette(self) -> "plot.Palette":
-        return plot.Palette(system.group for system in (*self.systems, *self.unused))
+        others = self.unused if self.by == "group" else ()
+        return plot.Palette(system.group for system in (*self.systems, *others))
 
     @cached_property
     def layout(self) -> Layout:

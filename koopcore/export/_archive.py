@@ -30,7 +30,10 @@ def data_hash(system: System) -> str:
 
 
 def write_archive(
-    file: IO[bytes], systems: Sequence[tuple[System, bool]], fields: Mapping[str, Any]
+    file: IO[bytes],
+    systems: Sequence[tuple[System, bool]],
+    queries: Sequence[System],
+    fields: Mapping[str, Any],
 ) -> None:
     """Each system comes with whether it is in use."""
     arrays: dict[str, System] = {}
@@ -49,6 +52,7 @@ def write_archive(
         for number, (system, use) in enumerate(systems, 1)
     ]
     index = {"format": _FORMAT, "version": VERSION, **fields, "systems": entries}
+    index["queries"] = [described(own, f"queries/{n:06}") for n, own in enumerate(queries, 1)]
     small = sum(system.samples.nbytes for system in arrays.values()) <= _COMPRESS_UP_TO
     with zipfile.ZipFile(file, "w") as archive:
         text = json.dumps(index, indent=1, allow_nan=False)
@@ -59,16 +63,16 @@ def write_archive(
 
 
 def read_archive(file: IO[bytes]) -> tuple[list[tuple[System, bool]], dict[str, Any]]:
-    """What `write_archive` was given."""
+    """What `write_archive` was given, with the queries among the fields."""
     try:
         with zipfile.ZipFile(file) as archive:
             index = _read_index(archive)
             sizes = [member.file_size for member in archive.infolist()]
             needed = sum(sizes) + 2 * max(sizes, default=0)
             require_memory(needed, "Opening it", "Open it on a larger machine.")
-            return [
-                (_read_system(archive, own), bool(own["use"])) for own in index["systems"]
-            ], index
+            systems = [(_read_system(archive, own), bool(own["use"])) for own in index["systems"]]
+            queries = [_read_system(archive, own) for own in index.get("queries", ())]
+            return systems, index | {"queries": queries}
     except KoopscopeError:
         raise
     except Exception as error:  # zip, zlib, JSON and NumPy each fail in their own way

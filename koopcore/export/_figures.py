@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from koopcore import plot
 from koopcore.analysis import silhouettes
+from koopcore.export import _calls
 from koopcore.export._analysis import Analysis
 
 if TYPE_CHECKING:
@@ -64,11 +66,20 @@ PICTURES = {
     ),
 }
 KINDS = ("svg", "png")
-FIGURE_FILES = [f"{name}.{kind}" for name in PICTURES for kind in KINDS]
+_NAMES = [*PICTURES, *(kind.figure for kind in _calls.KINDS.values() if kind.figure)]
+FIGURE_FILES = [f"{name}.{kind}" for name in _NAMES for kind in KINDS]
 
 
 def pictures(analysis: Analysis) -> dict[str, Picture]:
-    return {name: picture for name, picture in PICTURES.items() if picture.applies(analysis)}
+    """Those of the comparison, and then those of the user's results."""
+    return {name: picture for name, picture in PICTURES.items() if picture.applies(analysis)} | {
+        name: Picture(finding.title, kind.caption, partial(_of_result, name))
+        for name, (finding, kind, _) in analysis.drawable.items()
+    }
+
+
+def _of_result(name: str, analysis: Analysis) -> "go.Figure":
+    return getattr(plot, name)(analysis.drawable[name][2])
 
 
 def figure_file(picture: Picture, kind: str, analysis: Analysis) -> bytes:

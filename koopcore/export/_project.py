@@ -17,6 +17,7 @@ import numpy as np
 from koopcore._compare import compare
 from koopcore._comparison import Comparison
 from koopcore._errors import DataError, KoopscopeError, Notice, ReadError
+from koopcore._grouping import grouped
 from koopcore._methods import DEFAULT_METHOD, defaults
 from koopcore._plan import plan
 from koopcore._prepare import AS_MENDED
@@ -50,6 +51,8 @@ class Project:
     Attributes:
         systems: Those that are compared. Arrays are accepted, and names are made unique.
         settings: As `compare` takes them, with the method; or a Comparison, for its settings.
+        by: The label that stands as the systems' group, in figures and tests.
+        queries: New recordings to be classified, with the systems as the reference.
         unused: Systems that are not compared. `save` keeps their samples, and `export` does not.
         results: Results of tests and tuning, for the report. A reopened one has its `title`,
             `sentence` and `table`.
@@ -61,6 +64,8 @@ class Project:
     systems: Sequence[System] = field(repr=False)
     settings: Mapping[str, Any] = field(default_factory=dict)
     _: KW_ONLY
+    by: str = "group"
+    queries: Sequence[System] = field(default=(), repr=False)
     unused: Sequence[System] = field(default=(), repr=False)
     results: Sequence[Any] = field(default=(), repr=False)
     history: Sequence[Mapping[str, Any]] = field(default=(), repr=False)
@@ -75,11 +80,13 @@ class Project:
         both = used + _systems(self.unused)
         names = unique_names([system.name for system in both])
         both = [s if s.name == n else s.replace(name=n) for s, n in zip(both, names, strict=True)]
+        grouped(used, self.by)  # refuses an unknown label
         history, results = list(map(dict, self.history)), _several(self.results)
         runs = [result.record for result in results if isinstance(result, Sweep)]
         vars(self).update(
             systems=tuple(both[: len(used)]),
             unused=tuple(both[len(used) :]),
+            queries=tuple(_systems(self.queries)),
             settings={"method": method} | check_all(SETTINGS, given),
             results=results,
             history=(*history, *(run for run in runs if run not in history)),
@@ -96,7 +103,7 @@ class Project:
 
     def compare(self) -> Comparison:
         """The distances. A system that cannot be analysed is left out, as on the dashboard."""
-        return compare(self.systems, on_error="skip", **self.settings)
+        return compare(grouped(self.systems, self.by), on_error="skip", **self.settings)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the project file. An older file there is replaced only once the new is whole."""
@@ -131,12 +138,14 @@ class Project:
         """All that exported files are made from. `comparison` saves making it again."""
         return Analysis(
             comparison or self.compare(),
-            self.systems,
+            grouped(self.systems, self.by),
             self.unused,
             vars(self)["_findings"],
             self.history,
             self.notes,
             tuple(map(_notice, self.warnings)),
+            self.by,
+            self.queries,
         )
 
     def files(self, parts: Sequence[str], analysis: Analysis | None) -> dict[str, Writer]:
@@ -172,6 +181,7 @@ class Project:
         fields = {
             "saved_by": versions(),
             "settings": self.settings,
+            "by": self.by,
             "applied": _applied(self.systems, self.settings),
             "history": self.history,
             "results": [finding.to_json() for finding in vars(self)["_findings"]],
@@ -180,7 +190,7 @@ class Project:
         }
         unused = () if shared else self.unused
         systems = [(s, True) for s in self.systems] + [(s, False) for s in unused]
-        write_archive(file, systems, fields)
+        write_archive(file, systems, self.queries, fields)
 
 
 def open_project(path: str | os.PathLike[str]) -> Project:
@@ -211,6 +221,8 @@ def read_project(file: IO[bytes], name: str) -> Project:
             return Project(
                 used,
                 settings | pinned,
+                by=fields.get("by", "group"),
+                queries=fields["queries"],
                 unused=[system for system, use in systems if not use],
                 results=[Finding.from_json(entry) for entry in fields["results"]],
                 history=fields["history"],
@@ -253,7 +265,8 @@ def _applied(systems: Sequence[System], settings: Mapping[str, Any]) -> dict[str
 
 def _unmended(systems: Sequence[System], applied: Mapping[str, Any]) -> dict[str, str]:
     """For a project that ran before signals were mended: what keeps its numbers, if anything."""
-    if not applied or "padding" in applied:
+    later = {name: value for name, value in AS_MENDED.items() if name not in applied}
+    if not applied or not later:
         return {}
 
     def prepared(system: System, steps: Mapping[str, str]) -> Any:
@@ -261,9 +274,9 @@ def _unmended(systems: Sequence[System], applied: Mapping[str, Any]) -> dict[str
             return prepared_system(system, steps, NO_CACHE).samples
         return None
 
-    same = all(np.array_equal(prepared(own, {}), prepared(own, AS_MENDED)) for own in systems)
-    mixed = len({system.rate for system in systems}) > 1
-    return ({} if same else AS_MENDED) | ({"mixed_rates": "accept"} if mixed else {})
+    same = all(np.array_equal(prepared(own, {}), prepared(own, later)) for own in systems)
+    mixed = len({system.rate for system in systems}) > 1 and "mixed_rates" not in applied
+    return ({} if same else later) | ({"mixed_rates": "accept"} if mixed else {})
 
 
 def _finding(result: Any) -> Finding:

@@ -22,7 +22,7 @@ def report(analysis: Analysis) -> bytes:
     import jinja2
 
     result = analysis.comparison
-    findings = _findings(analysis)
+    findings = reported(analysis)
     methods = " ".join(dict.fromkeys([analysis.methods, *(f.prose for f in findings)]))
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -49,11 +49,11 @@ def report(analysis: Analysis) -> bytes:
     return page.encode("utf-8", "replace")
 
 
-def _findings(analysis: Analysis) -> list[Finding]:
+def reported(analysis: Analysis) -> list[Finding]:
     """The tests that are always run, the user's own results, and the tuning of these very data."""
     result, tuned = analysis.comparison, analysis.tuned
     # Under tuned settings, the test that allows for the tuning stands in place of a plain one.
-    own = [f for f in analysis.findings if not (tuned and f.title == GROUP_TEST)]
+    own = [f for f in analysis.results if not (tuned and f.title == GROUP_TEST)]
     always = [*_separation(analysis), *quick_findings(result, tuned.test)]
     found = [finding for finding in always if finding.title not in {f.title for f in own}] + own
     leading = {finding.title: place for place, finding in enumerate(always)}
@@ -88,10 +88,14 @@ def _separation(analysis: Analysis) -> Iterable[Finding]:
 
 def _data_table(analysis: Analysis) -> dict[str, list[Any]]:
     systems, compared = [*analysis.systems, *analysis.unused], set(analysis.comparison.indices)
+    labels = dict.fromkeys(name for system in systems for name in system.labels)
+    events = [len(system.events) for system in systems]
     return {
         "System": [system.name for system in systems],
         "Group": [system.group for system in systems],
         "Subject": [system.subject for system in systems],
+        **{f"“{name}”": [system.labels.get(name) for system in systems] for name in labels},
+        **({"Events": events} if any(events) else {}),
         "Trials": [len(system.lengths) for system in systems],
         "Steps in all": [sum(system.lengths) for system in systems],
         "Channels": [len(system.channels) for system in systems],

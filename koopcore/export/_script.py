@@ -1,6 +1,8 @@
-"""A script that repeats an analysis. No name of the user's enters it."""
+"""A script that repeats an analysis. The user's text enters it only as escaped literals."""
 
 from koopcore.export._analysis import Analysis
+from koopcore.export._calls import kind_of, source_code
+from koopcore.export._report import reported
 
 _SCRIPT = '''"""Repeats a Koopscope analysis: python repeat.py [PROJECT FILE]"""
 
@@ -20,13 +22,20 @@ result = koopcore.compare(
     project.systems,
 {settings}
     on_error="skip",
-)
+){by}
 for warning in result.warnings:
     print("warning:", warning, file=sys.stderr)
 
 np.savez("repeated.npz", distances=result.distances, names=result.names)
 print(f"Compared {{len(result.names)}} systems. The distances are in repeated.npz")
 '''
+_RESULTS = """
+systems = {{system.name: system for system in project.systems}}
+for found in [
+{calls}
+]:
+    print(f"{{found.title}}: {{found.sentence}}")
+"""
 
 
 def script(project_file: str, fingerprint: str, analysis: Analysis) -> bytes:
@@ -36,4 +45,7 @@ def script(project_file: str, fingerprint: str, analysis: Analysis) -> bytes:
         for name, value in analysis.comparison.settings.items()
     ]
     filled = {"project_file": project_file, "fingerprint": fingerprint}
-    return _SCRIPT.format(**filled, settings="\n".join(lines)).encode()
+    by = "" if analysis.by == "group" else f".by({analysis.by!a})"
+    calls = [f"    {source_code(own)}," for own in reported(analysis) if kind_of(own)]
+    text = _SCRIPT.format(**filled, settings="\n".join(lines), by=by)
+    return (text + _RESULTS.format(calls="\n".join(calls)) * bool(calls)).encode()

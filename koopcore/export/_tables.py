@@ -16,7 +16,9 @@ _OF_MODES = ("eigenvalues", "frequencies", "decay_rates", "residuals", "weights"
 def tables(analysis: Analysis) -> dict[str, Callable[[Analysis], bytes]]:
     """What makes each file, by name. A method that fits no modes has no spectra."""
     fitted = bool(analysis.comparison.spectra)
-    return {name: make for name, make in TABLES.items() if fitted or "spectra" not in name}
+    labelled = any(system.labels for system in analysis.comparison.systems)
+    lacking = ("spectra",) * (not fitted) + ("labels",) * (not labelled)
+    return {name: make for name, make in TABLES.items() if not name.startswith(lacking)}
 
 
 def _coordinates_csv(analysis: Analysis) -> bytes:
@@ -25,6 +27,11 @@ def _coordinates_csv(analysis: Analysis) -> bytes:
     rows = zip(result.names, result.groups, result.subjects, points, strict=True)
     header = ("system", "group", "subject", "x", "y", "x_3d", "y_3d", "z_3d")
     return encoded(csv_text(header, ([*labels, *point] for *labels, point in rows)))
+
+
+def _labels_csv(analysis: Analysis) -> bytes:
+    labels, names = analysis.comparison.labels, analysis.comparison.names
+    return encoded(csv_text(("system", *labels), list(zip(names, *labels.values(), strict=True))))
 
 
 def _coordinates_npz(analysis: Analysis) -> bytes:
@@ -56,5 +63,6 @@ TABLES: dict[str, Callable[[Analysis], bytes]] = {
     "spectra.npz": _spectra_npz,
     "coordinates.csv": _coordinates_csv,
     "coordinates.npz": _coordinates_npz,
+    "labels.csv": _labels_csv,
     "warnings.txt": lambda analysis: encoded("".join(f"{line}\n" for line in analysis.notices)),
 }

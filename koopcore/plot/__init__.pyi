@@ -23,6 +23,7 @@ from ._evidence import (
 )
 from ._labels import (
     association as association,
+    channel_ratios as channel_ratios,
     differences as differences,
     grid as grid,
     tracks as tracks,
@@ -38,6 +39,7 @@ from ._monitoring import classification as classification, timeline as timeline
 from ._orbits import first_channels as first_channels, orbits as orbits
 from ._palette import Palette as Palette
 from ._print import COLUMN_MM as COLUMN_MM, render as render, save as save
+from ._recording import MOST_UNITS as MOST_UNITS, recording as recording
 from ._signals import (
     MOST_CHANNELS as MOST_CHANNELS,
     PORTRAIT_STEPS as PORTRAIT_STEPS,

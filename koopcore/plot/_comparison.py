@@ -17,6 +17,7 @@ from koopcore.typing import Floats
 
 _MOST_CELLS = 500  # along a side; a screen has no more pixels for it
 _MOST_NAMES = 24
+_MOST_STEPS = 12  # values of a number; more get a colour bar in place of a legend
 _SYMBOLS_3D = ("circle", "square", "diamond")
 
 
@@ -65,6 +66,8 @@ def heatmap(
         ticks = {names[k]: f"{label(result.names[i], 20)} · {k + 1}" for k, i in enumerate(shown)}
     elif len(runs) == len(set(groups)) <= _MOST_NAMES:
         ticks = {names[(start + stop) // 2]: label(group) for group, start, stop in runs}
+    elif palette.ordered and len(runs) == len(set(groups)):
+        ticks = {names[k]: label(groups[k]) for k in np.linspace(0, len(shown) - 1, 6, dtype=int)}
     else:
         ticks = {}
     numbers = [str(k + 1) for k in range(len(shown))] if numbered else []
@@ -143,7 +146,10 @@ def mds(
             | ({"cliponaxis": False} if dimensions == 2 else {})
         )
     legend, top = 1 < len(traces) <= _MOST_NAMES, 20 * -(-len(traces) // (3 + 2 * palette.ordered))
-    if palette.ordered:  # the path that the parameter takes
+    if palette.ordered and len(traces) > _MOST_STEPS:
+        legend = False
+        traces.append(palette.scale(traces[0]["type"]))
+    elif palette.ordered:  # the path that the parameter takes
         steps = [own for group, own in palette.members(result.groups).items() if group is not None]
         centres = np.array([layout.coordinates[own].mean(axis=0) for own in steps])
         path = {"type": traces[0]["type"], "mode": "lines", "line": {"color": FAINT, "width": 1.5}}
@@ -159,9 +165,8 @@ def mds(
         "xaxis": axis(f"MDS 1 (stress {layout.stress:.2f})"),
         "yaxis": axis("MDS 2", scaleanchor="x"),
     }
-    return figure(
-        traces, height, showlegend=legend, margin={"t": min(16 + legend * top, 120)}, **axes
-    )
+    margin = {"t": min(16 + legend * top, 120)}
+    return figure(traces, height, showlegend=legend, margin=margin, **axes)
 
 
 def dendrogram(result: Comparison, *, palette: Palette | None = None) -> go.Figure:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from natsort import natsorted, ns
 from plotly.colors import sample_colorscale
 
-from koopcore.plot.style import COLOURS, GREY, SYMBOLS
+from koopcore.plot.style import COLOURS, GREY, SYMBOLS, Trace, colourbar, label
 
 _RAMP = ["rgb(59, 91, 219)", "rgb(31, 161, 135)", "rgb(201, 181, 31)", "rgb(232, 89, 12)"]
-_VALUED = re.compile(r"(.+) = ([−-]?[0-9]+(?:\.[0-9]+)?)").fullmatch
+_VALUED = re.compile(r"(.+) = ([−-]?[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?)").fullmatch
 
 
 class Palette:
@@ -35,6 +36,16 @@ class Palette:
         if self.ordered:
             return str(sample_colorscale(_RAMP, [self.rank(group) / (len(self._index) - 1)])[0])
         return COLOURS[self.rank(group) % len(COLOURS)]
+
+    def scale(self, kind: str) -> Trace:
+        """An empty trace of this kind, whose colour bar names some of the `ordered` values."""
+        parts = [str(name).rpartition(" = ") for name in self._index]
+        ranks = np.unique(np.linspace(0, len(parts) - 1, 6).round().astype(int))
+        bar = colourbar(label(parts[0][0]), tickvals=ranks, ticktext=[parts[n][2] for n in ranks])
+        stops = [(n / (len(_RAMP) - 1), colour) for n, colour in enumerate(_RAMP)]
+        marker = {"color": [0], "cmin": 0, "cmax": len(parts) - 1, "colorscale": stops}
+        place = {name: [None] for name in ("xyz" if kind == "scatter3d" else "xy")}
+        return {"type": kind, "mode": "markers", **place, "marker": marker | {"colorbar": bar}}
 
     def symbol(self, group: str | None) -> str:
         return SYMBOLS[0 if self.ordered else self.rank(group) % len(SYMBOLS)]

@@ -19,7 +19,12 @@ _MOST_BARS = 24
 
 
 def traces(
-    trial: NDArray[Any], names: Sequence[str], rate: float | None, colour: str, height: int
+    trial: NDArray[Any],
+    names: Sequence[str],
+    rate: float | None,
+    colour: str,
+    height: int,
+    times: Floats | None = None,
 ) -> go.Figure:
     """The first channels of a (time, channels) trial, stacked, each scaled to its own range."""
     names = names[:MOST_CHANNELS]
@@ -32,10 +37,11 @@ def traces(
         half = (high / 2 - low / 2) or 1.0
         lines.append(
             {
-                "x": kept / (rate or 1.0),
+                "x": kept / (rate or 1.0) if times is None else times[kept],
                 "y": 0.45 * (values - (high / 2 + low / 2)) / half - place,
                 "customdata": values,
                 "mode": "lines",
+                "showlegend": False,
                 "line": {"color": colour, "width": 1},
                 "hovertemplate": "%{x:.5g}: <b>%{customdata:.5g}</b><extra></extra>",
             }

@@ -53,7 +53,7 @@ def figure(current: Session, analysis: Analysis) -> None:
         )
     width = _WIDTHS[size]
     shown = None if name in own else seen[name.removeprefix("last-")][1]
-    key = (current.key, len(analysis.runs), name, width, id(shown))
+    key = (current.key, len(analysis.runs), repr(analysis.results), name, width, id(shown))
     if st.session_state.get("export-preview", (None,))[0] != key:
         drawn = shown or own[name].draw(analysis)
         preview = plot.render(drawn, "png", width, _PREVIEW_PIXELS * 25.4 / width)
@@ -78,7 +78,7 @@ def figure(current: Session, analysis: Analysis) -> None:
 
 def report(project: Project, analysis: Analysis) -> None:
     st.subheader("Report", anchor=False)
-    titles = [finding.title for finding in analysis.findings]
+    titles = [finding.title for finding in analysis.results]
     more = f"It also holds: {listed(titles, 8)}." if titles else ""
     st.caption(
         "One offline page with the figures, the test of the groups, warnings, methods, versions "
@@ -102,7 +102,9 @@ def tables(project: Project, analysis: Analysis) -> None:
 
 def script(project: Project, analysis: Analysis) -> None:
     st.subheader("Script", anchor=False)
-    st.caption(f"Repeats the comparison in Python. Put it beside the project, `{PROJECT_FILE}`.")
+    st.caption(
+        f"Repeats the comparison and its tests. Put it beside the project, `{PROJECT_FILE}`."
+    )
     _button("Script", project.files(["script"], analysis)["repeat.py"], "repeat.py")
 
 

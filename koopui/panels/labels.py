@@ -1,11 +1,13 @@
-"""The table in which the user edits names, groups, subjects and rates."""
+"""The table in which the user edits names, groups, subjects, rates and any other label."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from koopcore.io import Row
+from koopcore.io import LABEL
+from koopui import widgets
 from koopui.datasets import Dataset
 from koopui.panels import naming
 
@@ -33,12 +35,13 @@ def show(dataset: Dataset) -> None:
         editor is None
         or editor["dataset"] is not dataset
         or editor["version"] != dataset.version
+        or editor["added"] != dataset.new_labels
         or editor["key"] not in st.session_state
     ):
         number = editor["number"] + 1 if editor else 0
-        table = _table(rows)
+        table = _table(dataset)
         editor = {"dataset": dataset, "version": dataset.version, "table": table, "number": number}
-        editor |= {"key": f"labels-{number}", "stored": {}}
+        editor |= {"key": f"labels-{number}", "stored": {}, "added": [*dataset.new_labels]}
         st.session_state["editor"] = editor
 
     def store() -> None:
@@ -56,7 +59,7 @@ def show(dataset: Dataset) -> None:
         for cell, value in cells.items():
             shown.at[cell] = value
         # Another tab's edits, a name made unique or a new rate need a new table to show them.
-        if shown.equals(_plain(_table(dataset.rows))):
+        if shown.equals(_plain(_table(dataset))):
             editor["version"] = dataset.version
 
     with st.container():
@@ -65,7 +68,12 @@ def show(dataset: Dataset) -> None:
         naming.show(dataset)
     st.data_editor(
         editor["table"],
-        column_config=_COLUMNS,
+        column_config=_COLUMNS
+        | {
+            name: st.column_config.TextColumn(name.removeprefix(LABEL))
+            for name in editor["table"]
+            if name.startswith(LABEL)
+        },
         hide_index=True,
         key=editor["key"],
         on_change=store,
@@ -77,18 +85,33 @@ def show(dataset: Dataset) -> None:
             "Edit a cell, or paste a column from a spreadsheet. "
             "With subjects, scores never match a system to its own subject."
         )
+        st.text_input(
+            "Add a label",
+            placeholder="Add a label, such as age",
+            label_visibility="collapsed",
+            width=220,
+            **widgets.bound("new-label", "", partial(_add_label, dataset)),
+        )
         if any(part.edits for part in dataset.parts.values()):
             st.button("Undo all edits", type="tertiary", on_click=dataset.restore_labels)
 
 
-def _table(rows: list[Row]) -> pd.DataFrame:
+def _add_label(dataset: Dataset, name: str) -> None:
+    if name.strip().casefold() not in ("", "group", "subject"):
+        dataset.new_labels.append(name.strip())
+
+
+def _table(dataset: Dataset) -> pd.DataFrame:
+    rows = dataset.rows
     systems = [row.system for row in rows]
+    further = dict.fromkeys([*(name for s in systems for name in s.labels), *dataset.new_labels])
     return pd.DataFrame(
         {"use": [row.use for row in rows]}
         | {
             n: pd.array([getattr(s, n) for s in systems], "string")
             for n in ("name", "group", "subject")
         }
+        | {LABEL + n: pd.array([s.labels.get(n) for s in systems], "string") for n in further}
         | {
             "rate": pd.array([system.rate for system in systems], "Float64"),
             "trials": [len(system.trials) for system in systems],

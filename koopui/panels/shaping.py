@@ -1,4 +1,4 @@
-"""The form that mends gaps, cuts segments, and leaves out or splits channels."""
+"""The form that mends gaps, crops, cuts segments, and leaves out or splits channels."""
 
 import streamlit as st
 
@@ -8,7 +8,7 @@ from koopui.datasets import Dataset
 from koopui.panels import files
 from koopui.text import markdown
 
-_FIELDS = [CORRECTIONS[name] for name in ("missing", "cut", "split_channels", "input_channels")]
+_FIELDS = [s for name, s in CORRECTIONS.items() if s.stage == "shape" and name != "drop_channels"]
 
 
 def show(dataset: Dataset) -> None:
