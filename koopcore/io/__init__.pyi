@@ -1,3 +1,4 @@
+from ._channels import channel_items as channel_items, channel_list as channel_list
 from ._collection import Collection as Collection
 from ._corrections import CORRECTIONS as CORRECTIONS
 from ._epochs import (
@@ -6,6 +7,7 @@ from ._epochs import (
     usual_length as usual_length,
 )
 from ._files._recognise import is_recording as is_recording
+from ._gaps import WAYS_TO_MEND as WAYS_TO_MEND
 from ._load import (
     READERS as READERS,
     doubts as doubts,
@@ -28,13 +30,7 @@ from ._reading import (
     Stretch as Stretch,
     natural_order as natural_order,
 )
-from ._shaping import (
-    WAYS_TO_MEND as WAYS_TO_MEND,
-    all_one as all_one,
-    channel_items as channel_items,
-    channel_list as channel_list,
-    reshaped as reshaped,
-)
+from ._shaping import all_one as all_one, reshaped as reshaped
 from ._sources import (
     expand_all as expand_all,
     files_in as files_in,

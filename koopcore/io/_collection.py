@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from koopcore._system import System, unique_names
+from koopcore.io._channels import channel_items, channel_list
 from koopcore.io._corrections import CORRECTIONS
 from koopcore.io._load import read
 from koopcore.io._parts import Part, Row, unique
 from koopcore.io._reading import Reading, Source
-from koopcore.io._shaping import all_one, channel_items, channel_list
+from koopcore.io._shaping import all_one
 from koopcore.io._together import settled
 
 

@@ -90,6 +90,9 @@ CORRECTIONS = table(
     Setting("epochs", "Epochs (s from the event)", str, "0 to 1",
             'One span, or named spans that each give a system, such as "before: -1 to 0; after: 0 '
             'to 1".', stage="shape"),
+    Setting("epochs_as", "Epochs become", str, "trials",
+            "trials: one fit to all of a recording's epochs. systems: one to each, for a test "
+            "within a single recording.", choices=("trials", "systems"), stage="shape"),
     Setting("cut", "Cut into segments of", float, None,
             "Makes a system of each stretch of this many seconds; samples, if the rate is unknown.",
             low=1e-12, stage="shape"),

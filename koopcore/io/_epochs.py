@@ -92,6 +92,19 @@ def by_events(
     return result
 
 
+def singly(system: System) -> dict[str, System]:
+    """Each trial as a system, by its number."""
+    digits = len(str(len(system.lengths)))
+    return {
+        f"{n + 1:0{digits}}": system.cut(
+            [(n, 0, length)],
+            name=f"{system.name} {n + 1:0{digits}}",
+            subject=system.subject or system.name,
+        )
+        for n, length in enumerate(system.lengths)
+    }
+
+
 def as_piece(system: System, title: str, labels: dict[str, str], regroup: bool = True) -> System:
     """One of several parts of a recording. They are not independent, so they share a subject."""
     if not regroup:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from koopcore._errors import ResourceError
+from koopcore._errors import DataError, ResourceError
 from koopcore._runtime._resources import require_memory
 
 FILE_BYTES = 16 * 10**9
@@ -16,6 +16,8 @@ ENTRIES = 100_000
 """Files in a zip or folder, or variables in a file."""
 VALUES = 2 * 10**9
 """Numbers in one array."""
+SYSTEMS = 20_000
+"""That one file may be cut and split into."""
 
 _FREELY = 10**9
 _SPLIT = "Split it into smaller files."
@@ -42,6 +44,14 @@ def check_unpacked(unpacked: int, packed: int) -> None:
 def check_entries(count: int, what: str = "entries") -> None:
     if count > ENTRIES:
         raise ResourceError(f"It has more than {ENTRIES:,} {what}, which is the limit. {_SPLIT}")
+
+
+def check_systems(count: int) -> None:
+    if count > SYSTEMS:
+        raise DataError(
+            f"That would make {count:,} systems, and the limit for one file is {SYSTEMS:,}. "
+            "Cut longer segments, or make fewer sets of channels."
+        )
 
 
 def check_array(shape: Sequence[int], bytes_per_value: float) -> None:

@@ -58,24 +58,28 @@ def show(dataset: Dataset) -> None:
         )
         for side, value in zip(("before", "after"), reach, strict=True)
     )
+    apart = row.toggle(
+        "A system for each epoch",
+        now.get("epochs_as") == "systems" if now else _too_few(dataset),
+        f"apart-{form}",
+        "With few subjects, only this allows a test. It then speaks for these recordings alone.",
+    )
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
             "Before against after",
             type="primary",
-            help="Two systems of each recording, with a trial for each event.",
             disabled=not (labels and before and after),
             on_click=_before_and_after,
-            args=(dataset, labels, before, after),
+            args=(dataset, labels, before, after, apart),
         )
         st.button(
             "One event against another" if labels[1:] else "Keep the epochs",
-            help="A system of each recording and label, with a trial for each event.",
             disabled=not (labels and before + after),
             on_click=_cut,
-            args=(dataset, labels, {"": (-before, after)}, "event"),
+            args=(dataset, labels, {"": (-before, after)}, "event", apart),
         )
         if now:
-            whole = {"events": "", "epochs": ""}
+            whole = dict.fromkeys(("events", "epochs", "epochs_as"), "")
             st.button(
                 "Whole recordings", type="tertiary", on_click=_everywhere, args=(dataset, whole)
             )
@@ -99,7 +103,7 @@ def offer(dataset: Dataset) -> None:
     length = usual_length([row.system for row in dataset.recordings], [label])
 
     def cut() -> None:
-        _before_and_after(dataset, [label], length, length)
+        _before_and_after(dataset, [label], length, length, _too_few(dataset))
         st.session_state["data-tab"] = TAB
 
     st.button(
@@ -110,16 +114,29 @@ def offer(dataset: Dataset) -> None:
     )
 
 
-def _before_and_after(dataset: Dataset, labels: Sequence[str], before: float, after: float) -> None:
+def _too_few(dataset: Dataset) -> bool:
+    """Whether there are too few subjects for a test within them."""
+    return len({row.system.subject or row.system.name for row in dataset.recordings}) < 6
+
+
+def _before_and_after(
+    dataset: Dataset, labels: Sequence[str], before: float, after: float, apart: bool
+) -> None:
     spans = {"before": (-before, 0.0), "after": (0.0, after)}
-    _cut(dataset, [" + ".join(labels)], spans, "period")
+    _cut(dataset, [" + ".join(labels)], spans, "period", apart)
+    dataset.independent = apart  # the two take turns, so no change of session lies between them
 
 
 def _cut(
-    dataset: Dataset, items: Sequence[str], spans: dict[str, tuple[float, float]], by: str
+    dataset: Dataset,
+    items: Sequence[str],
+    spans: dict[str, tuple[float, float]],
+    by: str,
+    apart: bool,
 ) -> None:
-    _everywhere(dataset, {"events": channel_list(items), "epochs": spans_text(spans)})
-    dataset.chosen_label = by
+    cut = {"events": channel_list(items), "epochs": spans_text(spans)}
+    _everywhere(dataset, cut | {"epochs_as": "systems" if apart else "trials"})
+    dataset.chosen_label, dataset.independent = by, False
 
 
 def _everywhere(dataset: Dataset, corrections: dict[str, str]) -> None:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from koopcore._errors import ReadError, listed
+from koopcore.io._channels import channel_items
 from koopcore.io._events import holds_markers
 from koopcore.io._reading import Reading
-from koopcore.io._shaping import channel_items
 from koopcore.io._tables._columns import Column, extras, is_counter, is_label, label_role
 from koopcore.io._tables._long import (
     Label,
