@@ -6,33 +6,33 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
 
-from koopcore import METHODS, SETTINGS, KoopscopeError
+from koopcore import KoopscopeError
 from koopcore.io import gather_sources
-from koopui import projects, serving, workspaces
+from koopui import address, projects, serving, workspaces
 from koopui.paths import OPEN_VARIABLE
 from koopui.samples import SAMPLE_SETS
 from koopui.state import Session
-from koopui.text import markdown
 
 _KEPT = workspaces.Workspaces[Session]()
 _reading = threading.Lock()
 serving.forgo_address_lookups()  # for a server that `streamlit run` started
 
 
-def session(page: str, from_address: bool) -> Session:
-    """With `from_address`, a new session takes its sample and settings from the address."""
+def session(page: str) -> Session:
     if "session" not in st.session_state:
         st.session_state["token"], earlier = _KEPT.find(workspaces.browser_token())
         # Tabs of one browser share their data, and each has its own settings.
-        new = replace(earlier, chosen=dict(earlier.chosen)) if earlier else _first_session()
-        if from_address:
-            _follow(new, st.query_params.to_dict())
+        new = (
+            replace(earlier, chosen=dict(earlier.chosen), set_aside=dict(earlier.set_aside))
+            if earlier
+            else _first_session()
+        )
+        address.follow(new, st.query_params.to_dict())
         st.session_state["session"] = new
     current: Session = st.session_state["session"]
     token = st.session_state["token"]
@@ -68,21 +68,3 @@ def _first_session() -> Session:
 def _opened(paths: tuple[str, ...], changed: object) -> Session:
     projects.take(opened := Session(), gather_sources(paths))
     return opened
-
-
-def _follow(new: Session, url: Mapping[str, str]) -> None:
-    if url.get("data") in SAMPLE_SETS:
-        new.choose_data(url["data"])
-    if "by" in url:
-        new.dataset.chosen_label = url["by"]
-    if url.keys() & {"data", "method", *SETTINGS}:
-        new.method = url["method"] if url.get("method") in METHODS else Session.method
-        new.chosen.clear()
-    for name in SETTINGS.keys() & url.keys():
-        setting = SETTINGS[name]
-        try:
-            value = url[name] == "True" if setting.kind is bool else setting.kind(url[name])
-            new.chosen[name] = setting.check(value)
-        except ValueError:
-            message = f"The link's {name} was ignored. It must be {setting.allowed}."
-            st.toast(markdown(message), duration="long")

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
-from urllib.parse import urlencode
 
 import streamlit as st
 
 from koopcore import METHODS, QUESTIONS, SETTINGS, applicable
-from koopui import widgets
+from koopui import address, jobs, widgets
+from koopui.panels import running
 from koopui.paths import ICON, LOGO
 from koopui.samples import SAMPLE_SETS
 from koopui.sessions import session
@@ -37,29 +37,19 @@ div:has(> .st-key-style) {display: none}
 div:has(> [class*=st-key-progress]) {position: fixed; top: 0.6rem; width: 40vw; z-index: 1000000}
 .stApp:not([data-test-script-state="notRunning"]) [class*=st-key-resume] {visibility: hidden}
 </style>"""
-# st.query_params would add a history entry at each move of a slider, and bury the Back button.
-_ADDRESS = """
-export default function ({ data }) {
-  history.replaceState(history.state, "", location.pathname + (data ? `?${data}` : ""))
-}
-"""
 
 
 def start(page: str, title: str, needs_modes: bool = False) -> Session:
     """Begins a page that works on the chosen data and settings."""
-    current = _begin(page, title, from_address=True)
+    current = start_plain(page, title)
     with st.sidebar:
         _controls(current, current.spectral_method if needs_modes else current.method)
-    set_address(page, current.query)
     return current
 
 
 def start_plain(page: str, title: str) -> Session:
     """Begins a page that has data and settings of its own."""
-    return _begin(page, title, from_address=False)
-
-
-def _begin(page: str, title: str, from_address: bool) -> Session:
+    jobs.go_first()
     st.set_page_config(f"{page} · Koopscope", str(ICON), layout="wide")
     st.logo(str(LOGO), size="large", icon_image=str(ICON))
     # The browser fetches the code for st.html on demand, so the page would first show unstyled.
@@ -68,14 +58,11 @@ def _begin(page: str, title: str, from_address: bool) -> Session:
     with st.sidebar, st.container(key="menu", horizontal=True, gap="xxsmall"):
         for name in PAGES:
             link(name, width="stretch")
-    return session(page, from_address)
-
-
-def set_address(page: str, fields: Mapping[str, Any]) -> None:
-    """Put `fields` in the address bar, so that a link or a refresh brings them back."""
+    current = session(page)
     with st.sidebar:
-        address = st.components.v2.component("koopscope_address", js=_ADDRESS)
-        address(data=urlencode(fields), key=f"address-{page}", height=0)
+        address.write(page, current)
+        running.sidebar(current)
+    return current
 
 
 def link(page: str, label: str | None = None, **arguments: Any) -> None:
@@ -132,13 +119,13 @@ def _controls(current: Session, method: str) -> None:
         help=METHODS[current.method].summary,
         **widgets.bound("method", current.method, current.choose_method),
     )
-    if len({system.group for system in current.dataset.systems} - {None}) > 1 and st.button(
+    if len({system.group for system in dataset.systems} - {None}) > 1 and st.button(
         "Find the best method",
         icon=":material/leaderboard:",
         type="tertiary",
         help="Scores each on held-out subjects.",
     ):
-        st.session_state.update({"ablation-tab": "Methods side by side", "score-methods": True})
+        address.open_tab("ablation-tab", "Methods side by side")
         st.switch_page(PAGES["Ablation"][0])
     active = applicable(method, current.values)
     as_sliders = not st.session_state.get("typed")

@@ -26,6 +26,7 @@ from koopcore import (
 )
 from koopcore.analysis import Inspection
 from koopui.datasets import Dataset
+from koopui.jobs import Jobs
 from koopui.samples import SAMPLE_SETS
 
 OWN = "own"
@@ -42,11 +43,13 @@ class Session:
     chosen: dict[str, Any] = field(default_factory=dict)
     """The settings that the user has changed. The rest follow the method's defaults."""
     set_aside: dict[str, tuple[str, dict[str, Any]]] = field(default_factory=dict)
-    """The method and chosen settings of each project that is not on show, and of the rest."""
+    """The method and chosen settings with which each dataset was left; under "", the last."""
     simulations: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The settings with which each simulator last ran."""
     uploads: int = 0
     """Counts uploads; an uploader is emptied by giving it a new key."""
+    jobs: Jobs = field(default_factory=Jobs)
+    """Shared by all tabs of a workspace, as the datasets are."""
     comparison: tuple[object, Comparison] | None = None
     scaled: tuple[object, dict[str, Any]] | None = None
     inspections: dict[str, tuple[object, Inspection]] = field(default_factory=dict)
@@ -106,18 +109,6 @@ class Session:
         return {n: v for n, v in own.items() if SETTINGS[n].stage == "prepare" and v != usual[n]}
 
     @property
-    def query(self) -> dict[str, Any]:
-        """The sample and the settings for the URL, so that a link or a refresh restores them."""
-        fields = {name: value for name, value in self.chosen.items() if value is not None}
-        if self.method != Session.method:
-            fields["method"] = self.method
-        if self.data in self.datasets and self.dataset.by != "group":
-            fields["by"] = self.dataset.by
-        if self.data in SAMPLE_SETS and (fields or self.data != Session.data):
-            fields["data"] = self.data
-        return fields
-
-    @property
     def data_key(self) -> tuple[Dataset, int, str]:
         """Equal for as long as the systems and their labels stay the same."""
         return self.dataset, self.dataset.version, self.dataset.by
@@ -158,6 +149,8 @@ class Session:
         """Switch to these systems, which replace any under `key`: SIMULATION or STUDY."""
         self.datasets[key] = Dataset.of(title, description, systems)
         self.choose_data(key)
+        for name in [name for name in self.chosen if SETTINGS[name].stage == "prepare"]:
+            del self.chosen[name]
 
     def choose_method(self, method: str) -> None:
         self.choose_settings(method, carried_over(self.chosen, self.method, method))
@@ -181,11 +174,18 @@ class Session:
         self.chosen.update(kept)
 
     def choose_data(self, key: str) -> None:
-        """A project has settings of its own. All other data share theirs."""
-        old, new = (own if own.startswith(PROJECT) else "" for own in (self.data, key))
-        if old != new:
-            self.set_aside[old] = self.method, dict(self.chosen)
-            self.choose_settings(*self.set_aside.get(new, self.set_aside[old]))
+        """Preparation belongs to its data, and a project has all its settings to itself."""
+        self.set_aside[self.data] = self.method, dict(self.chosen)
+        if not self.data.startswith(PROJECT):
+            self.set_aside[""] = self.set_aside[self.data]
+        method, shared = self.set_aside.get("", self.set_aside[self.data])
+        own_method, own = self.set_aside.get(key, (method, {}))
+        if key.startswith(PROJECT) and key in self.set_aside:
+            self.choose_settings(own_method, own)
+        else:
+            chosen = {n: v for n, v in shared.items() if SETTINGS[n].stage != "prepare"}
+            chosen |= {n: v for n, v in own.items() if SETTINGS[n].stage == "prepare"}
+            self.choose_settings(method, chosen)
         self.data = key
 
     def close(self) -> None:

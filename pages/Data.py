@@ -3,7 +3,7 @@
 import streamlit as st
 
 from koopcore import SETTINGS
-from koopui import results, shell
+from koopui import address, results, shell
 from koopui.panels import (
     events,
     files,
@@ -41,8 +41,8 @@ with st.container():
         naming.offer(current)
 
 names = ["Add", "How files were read", GAPS, events.TAB, LABELS, "Prepare", "Simulate"]
-adding, reading, reshaping, epoching, labelling, preparing, simulating = st.tabs(
-    names, key="data-tab", on_change="rerun"
+adding, reading, reshaping, epoching, labelling, preparing, simulating = address.tabs(
+    "data-tab", names
 )
 if adding.open:
     with adding:

@@ -11,7 +11,6 @@ shell.start_plain("Learn", lesson.question)
 st.html(parts.STYLE)
 with st.sidebar:
     parts.contents(here)
-shell.set_address("Learn", here.query)
 
 with st.container(gap="xsmall"):
     st.container(key="setup").markdown(lesson.setup)

@@ -1,28 +1,24 @@
 """Studies: the papers' experiments, published beside measured."""
 
-from functools import partial
-
 import streamlit as st
 
 from koopstudies import STUDIES, find
-from koopui import results, shell, study_files, widgets
+from koopui import address, results, shell, study_files
 from koopui.panels import study as panel
 from koopui.text import markdown
 
 current = shell.start_plain("Studies", "Studies")
-linked = st.query_params.get("study")
-name = st.session_state.setdefault("study", linked if linked in STUDIES else next(iter(STUDIES)))
+name = address.get("study", next(iter(STUDIES)), STUDIES)
 study = find(name)
 with st.sidebar:
     st.selectbox(
         "Study",
         STUDIES,
         format_func=lambda name: find(name).title,
-        **widgets.bound("study-choice", name, partial(st.session_state.__setitem__, "study")),
+        **address.bound("study", next(iter(STUDIES)), STUDIES),
     )
     st.caption(markdown(f"{study.question} {study.source}."))
     panel.controls(current, name)
-shell.set_address("Studies", {"study": name})
 
 asked = panel.request(current, name)
 with st.container():

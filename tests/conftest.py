@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
@@ -64,3 +65,10 @@ def checked_figures(monkeypatch, printed_charts):
 @pytest.fixture(scope="session")
 def printed_charts():
     return set()
+
+
+@pytest.fixture(autouse=True)
+def _no_job_outlives_its_test():
+    yield
+    if jobs := sys.modules.get("koopui.jobs"):
+        jobs.stop_all()

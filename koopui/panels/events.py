@@ -8,7 +8,7 @@ import streamlit as st
 from koopcore import KoopscopeError
 from koopcore.io import channel_items, channel_list, epoch_spans, spans_text, usual_length
 from koopcore.plot.style import shorten
-from koopui import results, shell
+from koopui import address, results, shell
 from koopui.datasets import Dataset
 from koopui.text import count, markdown
 
@@ -104,7 +104,7 @@ def offer(dataset: Dataset) -> None:
 
     def cut() -> None:
         _before_and_after(dataset, [label], length, length, _too_few(dataset))
-        st.session_state["data-tab"] = TAB
+        address.open_tab("data-tab", TAB)
 
     st.button(
         f"Before against after “{markdown(shorten(label))}”",

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from koopui import shell
+from koopui import address, shell
 from koopui.datasets import Dataset
 from koopui.text import count
 
@@ -49,5 +49,5 @@ def tab_link(page: str, tab: str, label: str) -> None:
     """Opens a page at one of its tabs."""
     script, icon = shell.PAGES[page]
     if st.button(label, icon=icon, type="tertiary"):
-        st.session_state[f"{page.lower()}-tab"] = tab
+        address.open_tab(f"{page.lower()}-tab", tab)
         st.switch_page(script)
