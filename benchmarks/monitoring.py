@@ -65,7 +65,7 @@ STATIONARY: dict[str, Callable[[Rng, int, int], Floats]] = {
     ),
     "Lorenz": _lorenz,
 }
-SHAPES = ((40, 1, 1.0), (60, 4, 2.0), (120, 2, 4.0), (60, 32, 0.5), (600, 8, 2.0))
+SHAPES = ((40, 1, 1.0), (60, 4, 2.0), (120, 2, 4.0), (60, 32, 0.5), (480, 8, 4.0))
 """Seconds, channels and step, for windows of 4 s."""
 
 
@@ -133,28 +133,29 @@ def hour() -> None:
 
 
 def novelty(folder: Path) -> None:
-    """Each third of the subjects in turn is the queries."""
-    header("Set", "Queries", "Right label", "Flagged", "At half length", "At half the rate")
+    """Each third of the subjects in turn is the queries. A third of those is also altered."""
+    header("Set", "Right label", "Flagged", "At half the length", "At half the rate")
     for path in sorted(folder.glob("*.npz")):
-        systems = koopcore.load(path)
+        systems, cache = koopcore.load(path), koopcore.Cache()
         several = len({own.subject for own in systems}) > 2
         units = [own.subject if several else own.name for own in systems]
         folds = np.unique(np.array(units, str), return_inverse=True)[1] % 3
-        right, flagged = 0, [[], [], []]  # type: tuple[int, list[list[Any]]]
+        right = 0
+        flagged: list[list[bool]] = [[], [], []]
         for fold in range(3):
             reference, queries = (
                 [own for own, n in zip(systems, folds, strict=True) if (n == fold) == held]
                 for held in (False, True)
             )
-            short = [own.cut([(0, 0, own.lengths[0] // 2)]) for own in queries]
-            found = koopcore.classify([*queries, *short, *map(_slower, queries)], reference)
-            right += sum(
-                own.group == label for own, label in zip(queries, found.labels, strict=False)
-            )
-            for kept, part in zip(flagged, np.split(np.arange(len(found.novel)), 3), strict=True):
+            short = [own.cut([(0, 0, own.lengths[0] // 2)]) for own in queries[::3]]
+            slow = list(map(_slower, queries[::3]))
+            found = koopcore.classify([*queries, *short, *slow], reference, cache=cache)
+            right += sum(a.group == b for a, b in zip(queries, found.labels, strict=False))
+            parts = np.split(np.arange(len(found.novel)), np.cumsum([len(queries), len(short)]))
+            for kept, part in zip(flagged, parts, strict=True):
                 kept += found.novel[part][np.isfinite(found.distances[part])].tolist()
         shares = [f"{sum(own)} of {len(own)}" for own in flagged]
-        row([path.stem, len(systems), f"{right / len(systems):.2f}", *shares])
+        row([path.stem, f"{right / len(systems):.2f}", *shares])
 
 
 def _slower(system: System) -> System:

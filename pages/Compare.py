@@ -6,7 +6,7 @@ import streamlit as st
 from koopcore import plot
 from koopcore.analysis import leaf_order, silhouettes, tree
 from koopcore.export import distances_csv, encoded
-from koopui import charts, results, shell
+from koopui import address, charts, results, shell
 from koopui.panels import classify, naming, pair, summary
 
 NEEDS_GROUPS = "This needs two groups, one of them with two systems. Set them on the Data page."
@@ -14,27 +14,14 @@ NEEDS_GROUPS = "This needs two groups, one of them with two systems. Set them on
 current = shell.start("Compare", "Compare")
 result = results.comparison(current)
 palette = charts.palette(current)
-picked = pair.chosen(result)
 naming.offer(current)
-st.markdown(summary.verdict(result))
+st.markdown(summary.verdict(current, result))
 
 
 def switch(label: str, options: list[str]) -> str:
-    return st.segmented_control(
-        label,
-        options,
-        default=options[0],
-        required=True,
-        key=label,
-        persist_state="session",
-        label_visibility="collapsed",
-    )
-
-
-def open_pair(row: int, column: int) -> None:
-    size = plot.cell_size(len(order))
-    pair.choose([result.names[order[np.clip(i * size, 0, len(order) - 1)]] for i in (row, column)])
-    st.session_state["compare-tab"] = "Pair"
+    name = f"compare-{label.lower().partition(' ')[0]}"
+    how = {"required": True, "label_visibility": "collapsed"}
+    return st.segmented_control(label, options, **how, **address.bound(name, options[0], options))
 
 
 left, right = st.columns(2, gap="medium")
@@ -43,19 +30,19 @@ with left:
         order = leaf_order(tree(result.distances)).tolist()
     else:
         order = palette.order(result.groups)
-    summary.heatmap(result, palette, order, picked)
+    summary.heatmap(current, result, order)
 with right:
     dimensions = 3 if switch("Map dimensions", ["2-D map", "3-D map"]) == "3-D map" else 2
-    summary.scatter_map(result, palette, dimensions)
+    summary.scatter_map(current, result, dimensions)
 results.comparison_notes(current, result)
 
 apart = " Pairs from one subject are left out." * (len(set(result.subjects) - {None}) > 1)
 titles = ["Pair", "Dendrogram", "Within and between", "Silhouette", "Classify"]
-tabs = st.tabs(titles, key="compare-tab", on_change="rerun")
+tabs = address.tabs("compare-tab", titles)
 one_pair, dendrogram, spread, silhouette, library = tabs
 if one_pair.open:
     with one_pair:
-        pair.show(result, palette, picked)
+        pair.show(current, result, palette)
 elif dendrogram.open:
     with dendrogram:
         figure = plot.dendrogram(result, palette=palette)
@@ -90,4 +77,3 @@ st.download_button(
     icon=":material/download:",
     on_click="ignore",
 )
-charts.on_cell_click("heatmap", open_pair)

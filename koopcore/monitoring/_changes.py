@@ -18,7 +18,8 @@ _SHUFFLES, _ENOUGH = 399, 99  # the second, if none does as well
 _SHORTEST = 2  # windows end to end, on each side of a change
 _MOST_TESTED = 1000
 _DIMENSIONS = 16
-_STEP = 12.0  # the least t² of a step, against a wander
+_STEP = 16.0  # the least t² of a step, against a wander
+_MOST_ASSUMED = 0.7  # correlation of successive windows
 _ROUND_OFF = 1e-6
 
 
@@ -32,19 +33,24 @@ def apart(firsts: Ints, size: int) -> Ints:
     return np.array(kept)
 
 
-def changes(distances: Floats, firsts: Ints, size: int) -> Ints:
-    """The first window after each change."""
+def changes(distances: Floats, firsts: Ints, size: int, fading: float) -> Ints:
+    """The first window after each change.
+
+    `fading` is the decay of the longest-lived mode over one window. Such a mode waxes and wanes,
+    and a short recording cannot show that otherwise. Short fits overstate it, hence the third.
+    """
+    memory = min(float(np.exp(-max(fading, 0.0) / 3)), _MOST_ASSUMED)
     tested = apart(firsts, size)
     tested = tested[:: -(-len(tested) // _MOST_TESTED)]
     among = distances[np.ix_(tested, tested)]
-    cuts = [0, *_cuts(among, _FIRST_LEVEL, np.random.default_rng(0)), len(tested)]
+    cuts = [0, *_cuts(among, _FIRST_LEVEL, memory, np.random.default_rng(0)), len(tested)]
     edges = np.r_[tested, len(firsts)][cuts]
     for n in range(1, len(edges) - 1):
         edges[n] = _placed(distances, firsts, size, *edges[n - 1 : n + 2])
     return np.asarray(edges[1:-1])
 
 
-def _cuts(distances: Floats, level: float, rng: np.random.Generator) -> list[int]:
+def _cuts(distances: Floats, level: float, memory: float, rng: np.random.Generator) -> list[int]:
     """Seeded binary segmentation, with each cut tested by shuffling the windows."""
     count = len(distances)
     if count < LEAST_APART or distances.max() < _ROUND_OFF:
@@ -60,21 +66,25 @@ def _cuts(distances: Floats, level: float, rng: np.random.Generator) -> list[int
     start, _, stop = splits[:, gains.argmax()].tolist()
     splits = _within(start, stop, 1)
     cut = int(splits[1, _gains(points, splits).argmax()])
-    if not _is_step(distances[start:stop, start:stop], cut - start):
+    if not _is_step(distances[start:stop, start:stop], cut - start, memory):
         return []
     before, after = (
-        _cuts(own, _LATER_LEVEL, rng) for own in (distances[:cut, :cut], distances[cut:, cut:])
+        _cuts(own, _LATER_LEVEL, memory, rng)
+        for own in (distances[:cut, :cut], distances[cut:, cut:])
     )
     return [*before, cut, *(cut + own for own in after)]
 
 
 def _points(distances: Floats) -> Floats:
-    """Their squared distances are these, as in the energy statistic. Outliers are drawn in."""
-    count = len(distances)
-    means = distances.mean(axis=0)
+    """The leading axes of points whose squared distances are these, as in the energy statistic.
+
+    They are half whitened, or one mode's swelling would hide the rest, and outliers are drawn in.
+    """
+    count, means = len(distances), distances.mean(axis=0)
     inner = (means + means[:, None] - means.mean() - distances) / 2
-    power, axes = linalg.eigh(inner, subset_by_index=(max(count - _DIMENSIONS, 0), count - 1))
-    points = axes * np.sqrt(np.maximum(power, 0))
+    size = min(_DIMENSIONS, count // 3)
+    power, axes = linalg.eigh(inner, subset_by_index=(count - size, count - 1))
+    points = axes * np.maximum(power, 0) ** 0.25
     points -= np.median(points, axis=0)
     norms = np.linalg.norm(points, axis=1, keepdims=True)
     limit = max(2 * float(np.median(norms)), _ROUND_OFF * norms.max())
@@ -105,11 +115,11 @@ def _gains(points: Floats, splits: Ints) -> Floats:
     return np.asarray(np.einsum("sd,sd->s", gaps, gaps) * left * right / (left + right))
 
 
-def _is_step(distances: Floats, cut: int) -> bool:
+def _is_step(distances: Floats, cut: int, memory: float) -> bool:
     """Whether the sides differ by more than a wander would make them, which shuffling ignores.
 
     A slow mode makes neighbouring windows alike. Each window's leaning to one side is taken as a
-    step plus first-order autoregressive noise.
+    step plus first-order autoregressive noise, whose correlation is at least `memory`.
     """
     count = len(distances)
     later = np.arange(count) >= cut
@@ -117,7 +127,7 @@ def _is_step(distances: Floats, cut: int) -> bool:
     right = distances[:, cut:].sum(axis=1) / (count - cut - later)
     sides = np.split(left - right, [cut])
     rest = np.concatenate([side - side.mean() for side in sides])
-    memory = np.clip(rest[1:] @ rest[:-1] / (rest @ rest or 1.0) + 2 / count, 0.0, 0.9)
+    memory = np.clip(rest[1:] @ rest[:-1] / (rest @ rest or 1.0) + 2 / count, memory, 0.9)
     variance = rest @ rest / (count - 2) * (1 + memory) / (1 - memory)
     step = max(sides[1].mean() - sides[0].mean(), 0.0)
     return bool(step**2 > _STEP * variance * (1 / cut + 1 / (count - cut)))

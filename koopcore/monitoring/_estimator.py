@@ -19,6 +19,9 @@ from koopcore._system import System
 from koopcore.monitoring._classify import Classification, check_voters, classified, vote
 from koopcore.monitoring._library import Library
 
+_PARAMETERS = {"alignment_score" if name == "score" else name: name for name in SETTINGS}
+"""Each setting by its name as a parameter. An estimator's `score` is a method."""
+
 
 class KoopmanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Gives each recording the label of the nearest that it was fitted on.
@@ -30,7 +33,8 @@ class KoopmanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rate: Samples per second, of the recordings that have no rate of their own.
         neighbours: How many of the nearest recordings vote.
         **settings: window, rank and the others in docs/reference.md. Each is a parameter that a
-            search can set. None leaves it to the method and the training data.
+            search can set. None leaves it to the method and the training data. The setting
+            `score` is `alignment_score` here.
     """
 
     def __init__(
@@ -42,9 +46,9 @@ class KoopmanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         **settings: Any,
     ) -> None:
         self.method, self.rate, self.neighbours = method, rate, neighbours
-        for name in settings.keys() - SETTINGS.keys():
-            raise unknown("setting", name, SETTINGS)
-        vars(self).update({name: settings.get(name) for name in SETTINGS})
+        for name in settings.keys() - _PARAMETERS.keys():
+            raise unknown("setting", name, _PARAMETERS)
+        vars(self).update({name: settings.get(name) for name in _PARAMETERS})
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Without `y`, the labels are the systems' groups. `groups` are subjects, for novelty."""
@@ -61,7 +65,9 @@ class KoopmanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 )
         if groups is not None:
             systems = [s.replace(subject=own) for s, own in zip(systems, groups, strict=True)]
-        given = {name: own for name in SETTINGS if (own := getattr(self, name)) is not None}
+        given = {
+            n: own for key, n in _PARAMETERS.items() if (own := getattr(self, key)) is not None
+        }
         self.library_ = Library.of(systems, y.tolist(), given | {"method": self.method})
         self.classes_, self.settings_ = np.unique(y), self.library_.settings
         return self
@@ -103,7 +109,9 @@ class KoopmanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 # scikit-learn finds an estimator's parameters in this signature.
 _signature = inspect.signature(KoopmanClassifier.__init__)
-_settings = [inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in SETTINGS]
+_settings = [
+    inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in _PARAMETERS
+]
 vars(KoopmanClassifier.__init__)["__signature__"] = _signature.replace(
     parameters=[*list(_signature.parameters.values())[:-1], *_settings]
 )

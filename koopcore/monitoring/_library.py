@@ -260,13 +260,16 @@ class Library:
         top = 0.5 * rate / (self.whole.first.rate or rate)
         jobs = list(self.whole.jobs.values())
         some = (job.signal(cache) for job in jobs[:: -(-len(jobs) // 16)])
-        lost = float(np.quantile([share_above(own, top) for own in some], 0.5, method="lower"))
+        shares = [share_above(own, top) for own in some]
+        lost = float(np.quantile(shares, 0.5, method="lower"))
         fact = f"At {rate:g} Hz, {lost:.0%} of a typical reference's signal is out of reach"
         before, after = (self.calibration(own, cache).accuracy for own in (self.whole, view))
         if before is not None and after is not None:
             fact += f", and the reference labels {after:.0%} of itself rightly, not {before:.0%}"
             fact = fact.removesuffix(f", not {after:.0%}")
-        too_slow = lost > _MOST_LOST if before is None else before - (after or 0) > _MOST_FORGONE
+        # Where no signal is lost, a fall in accuracy is chance.
+        forgone = (before or 0) - (after or 0) > _MOST_FORGONE and max(shares) > 0.01
+        too_slow = lost > _MOST_LOST or forgone
         if too_slow and self.settings["mixed_rates"] != "accept":
             raise DataError(
                 f"{fact}. Record faster, correct the rate, or set mixed_rates to accept.",

@@ -23,13 +23,14 @@ from koopcore.typing import Floats, Record, Settings
 _SAMPLED, _SAMPLE_STEPS = 256, 256  # the pieces from which the directions are found
 _ROWS = 256  # frames that are projected at once
 _BACKGROUND = 8  # directions
-_ANGLES, _LEVELS = 8, 24
+_ANGLES, _LEVELS = 8, 16
 
 
 def can_share(job: Job) -> bool:
     """At a longer hop, or in a complex signal, a frequency needs its mode's shape."""
-    settings = job.settings
-    return settings.get("basis") == "predictive" and settings["hop"] == 1 and not job.system.iq
+    own = job.settings
+    predictive = own.get("basis") == "predictive" and own.get("part") != "magnitude"
+    return predictive and own["hop"] == 1 and not job.system.iq
 
 
 def shared_fits(windows: Windows, settings: Settings) -> Iterator[Record | DataError]:
@@ -39,24 +40,28 @@ def shared_fits(windows: Windows, settings: Settings) -> Iterator[Record | DataE
     """
     signal, places = _prepared(windows, settings)
     embedding = Embedding.from_settings(settings)
-    frames = Frames(signal.values, signal.lengths, embedding)
     basis = _directions(signal, places, embedding, settings)
-    counts = embedding.count_frames(signal.lengths)
-    rows = (np.cumsum(counts) - counts).tolist()
+    size, channels, span = basis.shape[1], len(signal.values), embedding.span
+    kernels = embedding.transpose(basis.T.reshape(size, channels, -1)).T.reshape(-1, size)
+    zeros = (np.cumsum(signal.lengths) - signal.lengths).tolist()
 
-    @functools.lru_cache(16 * CHUNK // (_ROWS * basis.shape[1]))
+    @functools.lru_cache(8 * CHUNK // (_ROWS * size))
     def block(number: int) -> Floats:
-        return frames.block(range(frames.count)[number * _ROWS :][:_ROWS]) @ basis
+        """With time as the first axis, a frame is one run of memory, and quick to copy."""
+        steps = np.ascontiguousarray(signal.values[:, number * _ROWS :][:, : _ROWS + span - 1].T)
+        frames = np.lib.stride_tricks.sliding_window_view(steps, span, axis=0).swapaxes(1, 2)
+        frames = np.ascontiguousarray(frames[:, :: embedding.interval])
+        return np.asarray(frames.reshape(len(frames), -1) @ kernels)
 
     def coordinates(trial: int, first: int, stop: int) -> Floats:
-        first, stop = rows[trial] + first, rows[trial] + stop - embedding.span + 1
+        first, stop = zeros[trial] + first, zeros[trial] + stop - span + 1
         blocks = np.concatenate([block(n) for n in range(first // _ROWS, -(-stop // _ROWS))])
         return blocks[first % _ROWS :][: stop - first]
 
     notes = pack(signal.notes)
     for pieces in places:
-        trials = [coordinates(*own) for own in pieces if own[2] - own[1] > embedding.span + 1]
-        record = _fit(trials, embedding.span, settings["ridge"]) if trials else None
+        trials = [coordinates(*own) for own in pieces if own[2] - own[1] > span + 2]
+        record = _fit(trials, span, settings["ridge"]) if trials else None
         yield record | {"notes": notes} if record else DataError("No frame holds any signal.")
 
 
@@ -138,12 +143,13 @@ def _fit(trials: list[Floats], lag: int, ridge: float) -> Record | None:
     count = sum(len(trial) - lag - 1 for trial in trials)
     most = max(count // 6, 1)
     shifted = [
-        np.concatenate([trial[n : len(trial) - lag - 1 + n, :most] for trial in trials])
+        [trial[n : len(trial) - lag - 1 + n, :most] for trial in trials]
         for n in (0, 1, lag, lag + 1)
     ]
-    means = [np.ones(count) @ own / np.sqrt(count) for own in shifted]
+    parts = [np.concatenate(own) if own[1:] else own[0] for own in shifted]
+    means = [np.full(count, count**-0.5) @ own for own in parts]
     pairs = ((0, 0), (0, 1), (1, 1), (2, 2), (0, 2), (0, 3))
-    sums = np.array([shifted[a].T @ shifted[b] - means[a][:, None] * means[b] for a, b in pairs])
+    sums = np.array([parts[a].T @ parts[b] - means[a][:, None] * means[b] for a, b in pairs])
     xx, xy, yy, ff, later, after = sums / (sums[0].max() or 1.0)
     past, future = _whitening(xx), _whitening(ff)
     if not (past.size and future.size):

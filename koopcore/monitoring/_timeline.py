@@ -23,10 +23,11 @@ from koopcore.monitoring._windows import Clock, Windows, sizes
 from koopcore.typing import Floats, Progress, Settings
 
 _MODES = 4  # that are kept of each window
+_STRONG = 0.15  # a mode's weight
 _MOST_ALIGNED = 500  # windows
 _TESTED = (
     "Changes were sought among windows that do not overlap, by seeded binary segmentation on the "
-    "energy statistic of their distances. A cut had to pass a permutation test (the first at 5%, "
+    "leading axes of their distances. A cut had to pass a permutation test (the first at 5%, "
     "later ones at 1%) and to stand out from autoregressive noise, and was placed with all windows."
 )
 
@@ -207,8 +208,11 @@ def _timeline(
             spectra = Fits.of(windows, preparation, exact, report).spectra
     distances, shortcuts = fits.distances(exact, report)
     firsts, rate = windows.firsts[kept], system.rate or 1.0
-    after = changes(distances, firsts, windows.size)
     modes = np.array([_strongest(spectra.get(index)) for index in kept])
+    slowest = np.where(modes[:, 2] > _STRONG, modes[:, 1], np.inf).min(axis=1)
+    after = changes(
+        distances, firsts, windows.size, float(np.median(slowest)) * windows.size / rate
+    )
     notices = [*fits.notices, *shortcuts, *_about(windows, kept)]
     return Timeline(
         system,
