@@ -42,6 +42,16 @@ WORKS = {
         "properties of Koopman operators for dynamical systems. Communications on Pure and "
         "Applied Mathematics 77(1), 221–283.",
     ),
+    "Draper": Work(
+        "Draper and Stoneman 1966",
+        "Draper, N. R. and Stoneman, D. M. (1966). Testing for the inclusion of variables in "
+        "linear regression by a randomisation technique. Technometrics 8, 695–699.",
+    ),
+    "Efron": Work(
+        "Efron 1979",
+        "Efron, B. (1979). Bootstrap methods: another look at the jackknife. The Annals of "
+        "Statistics 7, 1–26.",
+    ),
     "Flamary": Work(
         "Flamary et al. 2021",
         "Flamary, R. et al. (2021). POT: Python Optimal Transport. Journal of Machine Learning "
@@ -66,6 +76,11 @@ WORKS = {
         "Larimore 1990",
         "Larimore, W. E. (1990). Canonical variate analysis in identification, filtering, and "
         "adaptive control. 29th IEEE Conference on Decision and Control, 596–604.",
+    ),
+    "McArdle": Work(
+        "McArdle and Anderson 2001",
+        "McArdle, B. H. and Anderson, M. J. (2001). Fitting multivariate models to community "
+        "data: a comment on distance-based redundancy analysis. Ecology 82, 290–297.",
     ),
     "Nichols": Work(
         "Nichols and Holmes 2002",

@@ -71,6 +71,35 @@ def test_every_result_goes_into_the_report_until_a_setting_changes():
     assert len(app.get("plotly_chart")) == 1  # the old interval is gone
 
 
+def test_other_labels_are_allowed_for_crossed_followed_and_gridded():
+    site, age = "<b>![a](b)", "<b>age"
+    systems = [
+        system.replace(labels={age: 20 + 3 * row, site: f"<b>{row % 2}"})
+        for row, system in enumerate(family("ab", 6))
+    ]
+    app = start(systems, rank=4)
+    assert text.markdown(age) in app.warning[0].value
+    run(app.multiselect("group-covariates").select(age))
+    assert not app.warning
+    run(app.selectbox("second-factor").select(site))
+    assert len(app.get("plotly_chart")) == 3
+    for tab in ("Numbers", "Two labels", "Confounds"):
+        open_tab(app, tab)
+        shown = [*app.main.markdown, *app.main.caption, *app.warning, *app.info]
+        assert not any(name in element.value for element in shown for name in (site, age))
+        assert app.get("plotly_chart")
+        assert not any("<b>age" in chart.proto.spec for chart in app.get("plotly_chart"))
+    assert set(findings(app)) >= {
+        f"Group test of group, allowing for {age}",
+        f"Group test of group and {site}, allowing for {age}",
+        f"Association with {age}",
+        f"Modes against {age}",
+        f"Mean distances by group and {site}",
+    }
+    app = start([system.replace(group=None) for system in systems], rank=4)
+    assert f"Association with {age}" in findings(app)
+
+
 def test_confounds_are_shown_beside_the_test_and_names_stay_text():
     groups = ["![a](b)", "<b>被试</b>"]
     app = start(family(groups, steps=(200, 400), rates=(50, None)), rank=4, mixed_rates="accept")

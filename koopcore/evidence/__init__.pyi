@@ -1,24 +1,22 @@
+from ._association import Association as Association, association as association
 from ._bootstrap import (
     RESAMPLES as RESAMPLES,
     Interval as Interval,
     distance_interval as distance_interval,
     interval_of as interval_of,
 )
+from ._channels import Channels as Channels
 from ._confounds import Confound as Confound, Confounds as Confounds, confounds as confounds
 from ._design import Design as Design
-from ._differs import (
-    Differences as Differences,
-    ModeDifference as ModeDifference,
-    what_differs as what_differs,
-)
+from ._differences import Differences as Differences, ModeDifference as ModeDifference
+from ._differs import what_differs as what_differs
 from ._floor import NoiseFloor as NoiseFloor, floor_of as floor_of, noise_floor as noise_floor
+from ._grid import MOST_LEVELS as MOST_LEVELS, Grid as Grid, grid as grid
+from ._group_test import group_test as group_test
 from ._groups import (
     INDEPENDENT as INDEPENDENT,
     SHUFFLING as SHUFFLING,
-    Contrast as Contrast,
-    Dispersion as Dispersion,
     GroupTest as GroupTest,
-    group_test as group_test,
 )
 from ._halves import halves as halves, mended as mended
 from ._matching import (
@@ -28,6 +26,7 @@ from ._matching import (
     groups_less_copies as groups_less_copies,
     matched as matched,
 )
+from ._parts import Contrast as Contrast, Dispersion as Dispersion
 from ._permanova import Shuffled as Shuffled, centred as centred, location as location
 from ._refit import Refit as Refit
 from ._selfcheck import (
@@ -44,6 +43,7 @@ from ._surrogates import (
     surrogate_check as surrogate_check,
     surrogates_of as surrogates_of,
 )
+from ._tracks import Track as Track, Tracks as Tracks, tracks as tracks
 from ._words import (
     ALPHA as ALPHA,
     GROUP_TEST as GROUP_TEST,

@@ -70,11 +70,14 @@ class Interval(Result):
 
     @property
     def prose(self) -> str:
+        blocks = any(pieces.endswith("blocks") for pieces in self.resampled)
         return (
             "The 95% interval is the distance plus or minus Student's t times its standard error, "
-            f"from {len(self.samples):,} bootstrap resamples of the {self.resampled[0]} of one "
-            f"system and the {self.resampled[1]} of the other, which share no frame (after "
-            "Carlstein 1986). It is for the mean distance between recordings of this length."
+            f"from {len(self.samples):,} bootstrap resamples (Efron 1979) of the "
+            f"{self.resampled[0]} of one system and the {self.resampled[1]} of the other."
+            + " The blocks are fixed and share no frame, like the subseries of Carlstein 1986."
+            * blocks
+            + " It is for the mean distance between recordings of this length."
         )
 
 

@@ -13,10 +13,12 @@ import numpy as np
 from koopcore._errors import DataError
 from koopcore._labels import one_spelling
 from koopcore._runtime._resources import CHUNK
-from koopcore.typing import Ints
+from koopcore.typing import Floats, Ints
 
 ALWAYS_EXACT = 5000
 """This many relabellings are all tried, however few random ones were asked for."""
+
+_STEADY = 0.1  # of a number's variance, within subjects: as with age at two visits
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,8 @@ class Design:
     together: bool
     """Whether a subject's systems of one group are one unit, where it is in several groups. They
     may be clips of one session, so they are unless the user states that they are independent."""
+    ordered: bool = False
+    """Whether the groups are the values of a number, in rising order."""
 
     @classmethod
     def read(cls, groups: Any, subjects: Any, count: int, independent: bool = False) -> "Design":
@@ -49,6 +53,37 @@ class Design:
         owners = np.full(count, -1) if subjects is None else _encode(subjects, "subject", count)[1]
         rows = np.flatnonzero(codes >= 0)
         return cls(rows, names, codes[rows], owners[rows], not independent)
+
+    @classmethod
+    def read_numbers(cls, values: Any, subjects: Any, count: int, independent: bool) -> "Design":
+        design = cls.read(values, subjects, count, independent)
+        return design._along(design.values)  # noqa: SLF001
+
+    @property
+    def values(self) -> Floats:
+        """Each system's number."""
+        return np.array(self.names, np.float64)[self.groups]
+
+    @property
+    def by_subject(self) -> "Design":
+        """With each subject's mean number, if nearly all its variation is between subjects."""
+        values = self.values
+        keys = np.where(self.subjects < 0, -1 - np.arange(len(values)), self.subjects)
+        owners = np.unique(keys, return_inverse=True)[1]
+        means = (np.bincount(owners, values) / np.bincount(owners))[owners]
+        return self._along(means) if np.var(values - means) < _STEADY * values.var() else self
+
+    @cached_property
+    def coarse(self) -> "Design":
+        """The values of a number in up to three groups, from low to high."""
+        if not self.ordered:
+            return self
+        thirds = self._along(self.groups * min(3, len(self.names)) // len(self.names))
+        return replace(thirds, ordered=False)
+
+    def _along(self, values: Floats | Ints) -> "Design":
+        names, groups = np.unique(values, return_inverse=True)
+        return replace(self, names=tuple(names.tolist()), groups=groups, ordered=True)
 
     def only(self, groups: Sequence[int]) -> "Design":
         """The design of these groups alone, which are given in rising order."""
@@ -67,6 +102,11 @@ class Design:
     def crossed(self) -> np.typing.NDArray[np.bool_]:
         """Which systems belong to a subject that is in several groups."""
         return _crossed(self.groups, self.subjects)
+
+    @property
+    def strata(self) -> Ints:
+        """Each system's subject if that is in several groups, and else -1."""
+        return np.where(self.crossed, self.subjects, -1)
 
     @cached_property
     def units(self) -> Ints:
@@ -104,6 +144,11 @@ class Design:
         several = len(np.unique(self.subjects[self.crossed]))
         single = len(np.unique(self.units[~self.crossed]))
         inside = "labels were shuffled within each subject"
+        one, many, among = (
+            ("has one value", "has several values", "")
+            if self.ordered
+            else ("is in one group", "is in several groups", " between the groups")
+        )
         if self.repeats:
             inside += (
                 ", keeping its recordings of one group together"
@@ -115,10 +160,9 @@ class Design:
             "independent": "No subjects are given, so the systems were taken to be independent "
             "and their labels were shuffled freely.",
             "one subject": f"All systems are from one subject, so {inside}.",
-            "between subjects": f"Each of the {single:,} subjects is in one group, so whole "
-            "subjects were shuffled between the groups.",
-            "within subjects": f"Each of the {several:,} subjects is in several groups, so "
-            f"{inside}.",
+            "between subjects": f"Each of the {single:,} subjects {one}, so whole "
+            f"subjects were shuffled{among}.",
+            "within subjects": f"Each of the {several:,} subjects {many}, so {inside}.",
             "mixed": f"Subjects in one group ({single:,}) were shuffled whole. For those in "
             f"several groups ({several:,}), {inside}.",
         }[self.kind]
@@ -134,6 +178,8 @@ class Design:
     @cached_property
     def least_p(self) -> float:
         """Groups of equal size in every stratum can trade names, and each such trade is a tie."""
+        if self.ordered:  # the values can only be reversed
+            return (2 if (self._table == self._table[:, ::-1]).all() else 1) / self.count
         alike = Counter(map(tuple, self._table.T.tolist()))
         return math.prod(map(math.factorial, alike.values())) / self.count
 
@@ -170,7 +216,7 @@ class Design:
     @cached_property
     def _strata(self) -> list[Ints]:
         """The units of each stratum."""
-        keys = np.where(self.crossed, self.subjects, -1)[self._firsts]
+        keys = self.strata[self._firsts]
         return [np.flatnonzero(keys == key) for key in np.unique(keys)]
 
     @cached_property

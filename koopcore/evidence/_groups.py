@@ -2,22 +2,23 @@
 
 import itertools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from koopcore._comparison import Comparison
 from koopcore._errors import DataError, Notice, listed
-from koopcore._result import Result, Table, columns
+from koopcore._grouping import Column
+from koopcore._result import Call, Result, Table, columns
 from koopcore._settings import Setting, table
 from koopcore.evidence import _permanova as permanova, _words as words
 from koopcore.evidence._design import Design
-from koopcore.evidence._matching import Fair
+from koopcore.evidence._model import Effect, checked_model
+from koopcore.evidence._parts import Contrast, Dispersion
 from koopcore.evidence._words import ALPHA, p_text, percent, too_few
-from koopcore.typing import Entry, Floats, Progress
+from koopcore.typing import Entry, Floats
 
 MOST_CONTRASTED = 20
 """Groups. More have too many pairs to read."""
@@ -35,51 +36,9 @@ INDEPENDENT = Setting(
 # fmt: on
 
 
-@dataclass(frozen=True)
-class Contrast:
-    """The test of two of the groups. `adjusted_p` is corrected for the number of pairs."""
-
-    first: Hashable
-    second: Hashable
-    statistic: float
-    effect_size: float
-    p_value: float
-    adjusted_p: float
-    smallest_p: float
-
-
-@dataclass(frozen=True)
-class Dispersion:
-    """Whether some groups vary more than others. `spreads` are mean distances to the centre."""
-
-    statistic: float
-    p_value: float
-    smallest_p: float
-    spreads: dict[Hashable, float]
-
-    @property
-    def sentence(self) -> str:
-        if self.smallest_p > ALPHA:
-            return (
-                "There are too few samples to check whether some groups vary more than others: "
-                f"the smallest possible p is {p_text(self.smallest_p)}."
-            )
-        if self.p_value > ALPHA:
-            return (
-                "The check found no clear sign that some groups vary more than others "
-                f"(p = {p_text(self.p_value)}), though it can miss a modest difference."
-            )
-        least, *_, most = sorted(self.spreads, key=self.spreads.__getitem__)
-        return (
-            f"Some groups vary more than others (p = {p_text(self.p_value)}; {most} the most, "
-            f"{least} the least), so a difference between the groups may lie in their spread as "
-            "well as, or instead of, their typical dynamics."
-        )
-
-
 @dataclass(frozen=True, eq=False)
 class GroupTest(Result):
-    """The result of `group_test`.
+    """The result of `group_test`. With two labels its numbers are the first's; see `terms`.
 
     Attributes:
         p_value: The share of fair relabellings that separate the groups at least as well.
@@ -90,6 +49,8 @@ class GroupTest(Result):
         permutations: The number of other labellings that were tried.
         exact: Whether those are all there are.
         warnings: What was left out or assumed, and whether the samples are too few.
+        label: The label that was tested, if it has a name.
+        covariates: The labels that were allowed for, a second factor among them.
     """
 
     p_value: float
@@ -109,6 +70,24 @@ class GroupTest(Result):
     """The properties in which the recordings were made alike."""
     _searched: float = field(default=0.0, repr=False)
     """If the settings were tuned on these labels, the p that allows for that."""
+    label: str = "group"
+    _others: Mapping[str, Column] = field(default_factory=dict, repr=False)
+    _later: tuple["GroupTest", ...] = field(default=(), repr=False)
+    """Of the second label, and of the interaction."""
+    interaction: bool = field(default=False, repr=False)
+    """Whether it is that term. `labelling` is then of the label that was shuffled."""
+    _named: bool = field(default=False, repr=False)
+    """Whether the label is another than the comparison's groups, so that the title must say so."""
+    call: Call | None = field(default=None, repr=False)
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return tuple(self._others)
+
+    @property
+    def terms(self) -> dict[str, "GroupTest"]:
+        """The test of each label, allowing for the other, and then of such as "drug × time"."""
+        return {term.label: term for term in (replace(self, _later=()), *self._later)}
 
     def after_search(self, p_value: float) -> "GroupTest":
         """No pair of groups, and no spread, can then be surer than the groups as a whole."""
@@ -117,9 +96,12 @@ class GroupTest(Result):
 
     @cached_property
     def dispersion(self) -> Dispersion | None:
-        """Of the groups with at least three systems; None unless there are two such groups."""
+        """Of the groups with at least three systems; None unless there are two such groups.
+
+        None too if other labels were allowed for, since they would still count as spread.
+        """
         large = np.flatnonzero(np.bincount(self.labelling.groups) >= 3).tolist()
-        if len(large) < 2:
+        if len(large) < 2 or self._others:
             return None
         design = self.labelling.only(large)
         products, unit = permanova.inner_products(self._distances, design)
@@ -136,12 +118,20 @@ class GroupTest(Result):
         from scipy.stats import false_discovery_control  # slow to import
 
         count = len(self.labelling.names)
-        if count > MOST_CONTRASTED:
+        if count > MOST_CONTRASTED or self._later or self.interaction:
             return ()
         designs = [self.labelling.only(pair) for pair in itertools.combinations(range(count), 2)]
         # With fewer shuffles, a pair that alone differs could not survive the correction.
         permutations = max(self._shuffling[0], math.ceil(len(designs) / ALPHA))
-        tests = [run(self._distances, d, permutations, self._shuffling[1]) for d in designs]
+        tests = []
+        for design in designs:
+            at = np.searchsorted(self.labelling.rows, design.rows)
+            others = {name: tuple(own[i] for i in at) for name, own in self._others.items()}
+            with suppress(DataError):  # the covariates tell this pair apart
+                tests.append(
+                    run(self._distances, design, permutations, self._shuffling[1], (), others)
+                )
+        designs = [test.labelling for test in tests]
         tests = [test.after_search(self._searched) for test in tests] if self._searched else tests
         adjusted = false_discovery_control([test.p_value for test in tests]).tolist()
         return tuple(
@@ -151,6 +141,8 @@ class GroupTest(Result):
 
     @property
     def sentence(self) -> str:
+        if self._later or self.interaction:
+            return self._of_terms
         if self.smallest_p > ALPHA:
             return too_few(self.labelling, self.smallest_p)
         share = (
@@ -160,16 +152,38 @@ class GroupTest(Result):
             f"(p = {p_text(self.p_value)}){words.SEARCHED * bool(self._searched)}"
         )
         if self.p_value <= ALPHA:
-            return (
-                f"The groups differ by more than chance readily explains: they account for {share}."
+            text = (
+                f"the groups differ by more than chance readily explains: they account for {share}."
             )
-        return (
-            f"These data do not show that the groups differ, nor that they are alike: the groups "
-            f"account for {share}."
-        )
+        else:
+            text = (
+                "these data do not show that the groups differ, nor that they are alike: the "
+                f"groups account for {share}."
+            )
+        return words.allowing(self.covariates, text)
+
+    @property
+    def _of_terms(self) -> str:
+        verdicts, terms = [], list(self.terms.values())
+        for term in terms:
+            what = f"{'the interaction' if term.interaction else 'an effect of'} {term.label}"
+            sign = "evidence for" if term.p_value <= ALPHA else "no clear sign of"
+            share = f"{percent(term.effect_size)} of the variation, p = {p_text(term.p_value)}"
+            verdicts.append(
+                f"too few samples to test {what} (the least p is {p_text(term.smallest_p)})"
+                if term.smallest_p > ALPHA
+                else f"{sign} {what} ({share})"
+            )
+        verdicts[-1] = "and " * bool(self._later) + verdicts[-1]
+        text = f"the data give {'; '.join(verdicts)}."
+        if terms[2:] and terms[2].p_value <= ALPHA:
+            text += f" So the effect of {terms[0].label} depends on {terms[1].label}."
+        return words.allowing(self.covariates[bool(self._later) :], text)
 
     @property
     def contrast_sentence(self) -> str:
+        if not self.contrasts and self._others:
+            return "No pair of groups can be tested while allowing for the other labels."
         if not self.contrasts:
             return f"Pairs are tested for up to {MOST_CONTRASTED} groups. Merge or leave out some."
         clear = sum(contrast.adjusted_p <= ALPHA for contrast in self.contrasts)
@@ -188,7 +202,11 @@ class GroupTest(Result):
 
     @property
     def title(self) -> str:
-        return words.GROUP_TEST + words.SEARCHED * bool(self._searched)
+        if not self._others and not self._named:
+            return words.GROUP_TEST + words.SEARCHED * bool(self._searched)
+        names = " and ".join(list(self.terms)[:2])
+        rest = words.allowed(self.covariates[bool(self._later) :])
+        return f"{words.GROUP_TEST} of {names}{rest}{words.SEARCHED * bool(self._searched)}"
 
     @property
     def details(self) -> list[str]:
@@ -198,7 +216,8 @@ class GroupTest(Result):
     @property
     def table(self) -> Table:
         rows: list[tuple[Entry, ...]] = [
-            ("All groups", self.statistic, self.effect_size, self.p_value, None)
+            (name if self._later else "All groups", t.statistic, t.effect_size, t.p_value, None)
+            for name, t in self.terms.items()
         ]
         if spread := self.dispersion:
             rows.append(("Equal spread", spread.statistic, None, spread.p_value, None))
@@ -215,9 +234,16 @@ class GroupTest(Result):
         return (
             f"Groups were compared by PERMANOVA (Anderson 2001) over {tried} relabellings, with R² "
             f"as the effect size. {self.labelling.description}"
+            + words.adjustment(self.covariates)
+            + "".join(f" For {t.label}: {t.labelling.description}" for t in self._later[:1])
+            + "".join(
+                f" {t.label} was tested beyond both main effects, by shuffling {t.covariates[0]}."
+                for t in self._later[1:]
+            )
             + " Spread was compared by PERMDISP, with centroids (Anderson 2006)."
             * bool(self.dispersion)
-            + " Pairwise p-values were adjusted (Benjamini and Hochberg 1995)." * bool(self._pairs)
+            + " Pairwise p-values were adjusted for the false discovery rate (Benjamini and "
+            "Hochberg 1995)." * bool(self._pairs)
         )
 
     @property
@@ -225,88 +251,34 @@ class GroupTest(Result):
         return self.contrasts if len(self.labelling.names) > 2 else ()
 
 
-def group_test(
-    distances: Any,
-    groups: Any = None,
-    subjects: Any = None,
-    *,
-    permutations: int = 999,
-    seed: int = 0,
-    independent: bool = False,
-    progress: Progress | None = None,
-) -> GroupTest:
-    """Test whether systems of different groups lie further apart than chance would put them.
-
-    Args:
-        distances: A square matrix, or a `Comparison`, whose labels serve unless others are given.
-            With a `Comparison`, copies count once, and recordings whose length, rate or number of
-            channels goes with the groups are matched and compared again.
-        groups: A label for each system. A system with None or NaN is left out.
-        subjects: Who or what each system was recorded from. Whole subjects are shuffled if each
-            is in one group, and labels within a subject if it is in several.
-        permutations: Random relabellings. If there are no more than this, or than 5,000, all
-            are tried.
-        seed: For the random relabellings.
-        independent: States that a subject's recordings of one group are not clips of one session,
-            so that they are shuffled singly where the subject is in several groups.
-        progress: As for `compare`, while matched recordings are compared.
-
-    Raises:
-        KoopscopeError: For a matrix that is not of distances, or labels that allow no test.
-    """
-    shuffling = check_shuffling(permutations, seed)
-    comparison = distances if isinstance(distances, Comparison) else None
-    if comparison:
-        if distances.names != distances.column_names:
-            raise DataError("A test needs the distances among one set of systems. Omit `against`.")
-        groups = distances.groups if groups is None else groups
-        subjects = distances.subjects if subjects is None else subjects
-        distances = distances.distances
-    groups, subjects = (_in_order(labels, distances) for labels in (groups, subjects))
-    matrix = permanova.checked(distances)
-    design = Design.read(groups, subjects, len(matrix), INDEPENDENT.check(independent))
-    if len(design.names) == len(design.groups):
-        raise DataError(
-            "Every group has one system, which is too few: the smallest possible p is 1. "
-            "Give at least four systems in each of two groups."
-        )
-    left_out = len(matrix) - len(design.rows)
-    text = f"Systems without a group were left out ({left_out:,})."
-    notes = [Notice(text, "no-group", numbers={"systems": left_out})] if left_out else []
-    if comparison is None:
-        return run(matrix, design, *shuffling, notes)
-    fair = Fair.of(comparison, design, progress)
-    matrix = fair.comparison.distances if fair.matched else matrix
-    test = run(matrix, fair.design, *shuffling, [*notes, *fair.notes])
-    return replace(test, matched=fair.matched)
-
-
-def _in_order(labels: Any, distances: Any) -> Any:
-    """A pandas series is matched to a table's rows by name, if both have the same names."""
-    if hasattr(labels, "reindex") and hasattr(distances, "reindex"):
-        names = distances.index
-        if names.is_unique and len(labels) == len(names) and set(labels.index) == set(names):
-            return labels.reindex(names)
-    return labels
-
-
 def check_shuffling(permutations: int, seed: int) -> tuple[int, int]:
     return SHUFFLING["permutations"].check(permutations), SHUFFLING["seed"].check(seed)
 
 
 def run(
-    distances: Floats, design: Design, permutations: int, seed: int, notes: Sequence[Notice] = ()
+    distances: Floats,
+    design: Design,
+    permutations: int,
+    seed: int,
+    notes: Sequence[Notice] = (),
+    others: Mapping[str, Column] | None = None,
+    label: str = "group",
+    effect: Effect | None = None,
 ) -> GroupTest:
-    """The test, on input that has been checked."""
-    products, _ = permanova.inner_products(distances, design)
-    found = permanova.location(products, design, permutations, seed)
-    warnings = []
-    if found.smallest_p > ALPHA:
-        warnings.append(too_few(design, found.smallest_p))
-    warnings += notes
-    if 0 < (unknown := int((design.subjects < 0).sum())) < len(design.rows):
-        text = f"Systems without a subject ({unknown:,}) each count as a subject."
-        warnings.append(Notice(text, "no-subject", numbers={"systems": unknown}))
+    """The test, on input that has been checked. It allows for `others`, as any `effect` does."""
+    if others and not effect:
+        coding = np.eye(len(design.names))
+        model = checked_model(distances, design, others, coding, label)
+        effect = model.effect(coding, permutations, seed)
+        notes = [*notes, *words.about_overlap(design, others, effect.rank)]
+    if effect:
+        found, statistic = permanova.Shuffled.of(effect.shares, design), effect.statistic
+    else:
+        products, _ = permanova.inner_products(distances, design)
+        found = permanova.location(products, design, permutations, seed)
+        statistic = permanova.f_ratio(found.observed, design)
+    warnings = [too_few(design, found.smallest_p)] if found.smallest_p > ALPHA else []
+    warnings += [*notes, *words.about_subjects(design)]
     if design.kind in ("between subjects", "mixed") and found.smallest_p <= ALPHA:
         sizes = np.bincount(design.labels)
         if lone := [str(design.names[group]) for group in np.flatnonzero(sizes == 1)]:
@@ -315,7 +287,7 @@ def run(
     return GroupTest(
         p_value=found.p_value,
         effect_size=found.observed,
-        statistic=permanova.f_ratio(found.observed, design),
+        statistic=statistic,
         smallest_p=found.smallest_p,
         design=design.kind,
         permutations=len(found.null),
@@ -325,4 +297,6 @@ def run(
         _distances=distances,
         labelling=design,
         _shuffling=(permutations, seed),
+        label=label,
+        _others=others or {},
     )

@@ -27,14 +27,16 @@ _TOLERANCES = {
     "trial count": 0.1,
     "sampling rate": SAME_RATE,
     "recordings a subject": 0.5,
+    "firing rate": 0.1,
 }
 """Group means that differ by a smaller share than this do no harm."""
 
-_LARGE_SHARE = 0.5  # of the variance in ranks, which counts even where a test cannot
+LARGE_SHARE = 0.5  # of the variance in ranks, which counts even where a test cannot
 _SUSPECT = 0.2  # the p up to which a property is matched: needless matching costs only some power
 _PASS_BAND = 0.8  # of half the sampling rate: what a device's anti-alias filter leaves alone
 _ROUNDED = 1e-4  # the relative error of a copy that went through a text file
 _PROBES = 256
+_SHORT = 0.1  # the quantile to which a property is cut where it follows a number
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,8 @@ class Fair:
 
     comparison: Comparison
     design: Design
+    rows: Ints
+    """The positions of the design's systems in the comparison that was given."""
     notes: tuple[Notice, ...] = ()
     matched: tuple[str, ...] = ()
     """The properties in which the recordings were made alike."""
@@ -50,20 +54,21 @@ class Fair:
     @classmethod
     def of(cls, comparison: Comparison, design: Design, progress: Progress | None = None) -> "Fair":
         if len(comparison.systems) != len(comparison.distances):
-            return cls(comparison, design)
+            return cls(comparison, design, design.rows)
         systems = [comparison.systems[row] for row in design.rows]
         kept, notes = distinct(systems, design.groups.tolist())
         design = design.keep(kept)
-        if len(level := _level_subjects(design)) < len(kept):
+        if len(level := _level_subjects(design.coarse)) < len(kept):
             text = (
                 "Some groups have many more recordings of each subject, so each subject's later "
                 f"ones were left out of the test ({len(kept) - len(level):,})."
             )
             notes.append(Notice(text, "levelled"))
             kept, design = kept[level], design.keep(level)
+        rows = design.rows
         versions, names = matched([systems[index] for index in kept], design, comparison.settings)
         if not versions:
-            return cls(comparison, design, tuple(notes))
+            return cls(comparison, design, rows, tuple(notes))
         design, settings = (
             replace(design, rows=np.arange(len(kept))),
             comparison.settings | AS_MENDED,
@@ -79,8 +84,8 @@ class Fair:
                 f"The groups differ in {' and '.join(names)}, so only matched recordings can be "
                 f"tested, and those cannot be analysed. {failures[0]}"
             )
-        closest = min(found, key=lambda each: permanova.effect(each.distances, design))
-        return cls(closest, design, (*notes, about_matching(names)), tuple(names))
+        closest = min(found, key=lambda each: permanova.effect(each.distances, design.coarse))
+        return cls(closest, design, rows, (*notes, about_matching(names, design)), tuple(names))
 
 
 def _level_subjects(design: Design) -> Ints:
@@ -93,9 +98,10 @@ def _level_subjects(design: Design) -> Ints:
     return np.flatnonzero(turns <= np.ceil(sizes.min()))
 
 
-def about_matching(names: Sequence[str]) -> Notice:
+def about_matching(names: Sequence[str], design: Design | None = None) -> Notice:
+    what = "Systems with low and high values" if design and design.ordered else "The groups"
     text = (
-        f"The groups differ in {' and '.join(names)}, so they were tested on recordings that were "
+        f"{what} differ in {' and '.join(names)}, so they were tested on recordings that were "
         "matched in that. Other distances and scores are of the whole recordings."
     )
     return Notice(text, "matched")
@@ -172,6 +178,7 @@ def matched(
 
 def goes_with(name: str, values: Floats, design: Design, level: float) -> bool:
     """Whether the groups' means differ by enough to matter, and by more than chance."""
+    design = design.coarse
     means = np.bincount(design.groups, values) / np.bincount(design.groups)
     if means.max() <= (1 + _TOLERANCES[name] + 1e-9) * means.min():
         return False
@@ -179,7 +186,7 @@ def goes_with(name: str, values: Floats, design: Design, level: float) -> bool:
 
     ranks = rankdata(values) - (len(values) + 1) / 2
     test = permanova.location(np.outer(ranks, ranks / (ranks @ ranks)), design, 999, 0)
-    return test.p_value <= level or test.observed >= _LARGE_SHARE
+    return test.p_value <= level or test.observed >= LARGE_SHARE
 
 
 def _at_rate(system: System, rate: float, rng: np.random.Generator | None) -> System:
@@ -213,6 +220,8 @@ def _cut(systems: list[System], design: Design) -> tuple[list[System], list[str]
         if not goes_with(name, values, design, _SUSPECT):
             return values
         names.append(name)
+        if design.ordered:
+            return np.minimum(values, np.quantile(values, _SHORT, method="inverted_cdf"))
         members = [np.flatnonzero(design.groups == group) for group in range(len(design.names))]
         lowered = values.copy()
         for own in members:

@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from koopcore._errors import DataError
-from koopcore._runtime._resources import require_memory
+from koopcore._runtime._resources import CHUNK, require_memory
 from koopcore.evidence._design import Design
 from koopcore.typing import Floats, Ints
 
 _TIE = 1e-10  # between statistics that lie from 0 to 1
+_SMALL = 1e-9
 _FEW_GROUPS = 12  # up to here a dense product for each group beats a sparse one for each labelling
 
 
@@ -83,7 +84,7 @@ def location(products: Floats, design: Design, permutations: int, seed: int) -> 
     """R², the share of the sum of squares that lies between groups. Pseudo-F rises with it."""
     sizes, count = np.bincount(design.units), len(design.names)
     if len(sizes) < len(products):
-        members = _indicator(design.units, len(sizes))
+        members = indicator(design.units, len(sizes))
         products = members @ (members @ products).T
     shares = []
     for labels in design.relabellings(permutations, seed):
@@ -105,7 +106,7 @@ def spread(products: Floats, design: Design, permutations: int, seed: int) -> Sh
     A difference in place then does not pass for one in spread. But residuals are only nearly
     exchangeable, so p is never below that from shuffling the systems, exact for equal groups.
     """
-    means = _indicator(design.groups, len(design.names)) / np.bincount(design.groups)[:, None]
+    means = indicator(design.groups, len(design.names)) / np.bincount(design.groups)[:, None]
     residuals = products - (means @ products)[design.groups]
     residuals -= (means @ residuals.T)[design.groups].T
     found, plain = (_spread(each, design, permutations, seed) for each in (residuals, products))
@@ -128,6 +129,34 @@ def _spread(products: Floats, design: Design, permutations: int, seed: int) -> S
     return Shuffled.of(np.concatenate(shares), design)
 
 
+def corrected_p(
+    values: Floats, design: Design, permutations: int, seed: int, damping: float = 0.0
+) -> tuple[Floats, float]:
+    """Each column's correlation with the groups, against the largest under each relabelling.
+
+    A column whose standard deviation is not well above `damping` counts for less.
+    """
+    values = values - values.mean(axis=0)
+    sizes = np.hypot(np.linalg.norm(values, axis=0), damping * np.sqrt(len(values)))
+    values /= np.maximum(sizes, _SMALL**0.5)
+
+    def correlations(batch: Ints) -> Floats:
+        labels = batch[:, design.units].astype(np.float64)
+        labels -= labels.mean(axis=1, keepdims=True)
+        return np.asarray(np.abs(labels @ values) / np.linalg.norm(labels, axis=1, keepdims=True))
+
+    step = max(1, CHUNK // values.shape[1])
+    batches = (
+        batch[start : start + step]
+        for batch in design.relabellings(permutations, seed)
+        for start in range(0, len(batch), step)
+    )
+    largest = np.sort(np.concatenate([correlations(batch).max(axis=1) for batch in batches]))
+    below = np.searchsorted(largest, correlations(design.labels[None])[0] - _SMALL)
+    smallest = max(design.least_p, 1 / len(largest))
+    return np.maximum((len(largest) - below) / len(largest), smallest), smallest
+
+
 def to_centres(products: Floats, labels: Ints, count: int) -> Floats:
     """Each system's distance to its group's centroid, for each row of labels (Anderson 2006)."""
     sizes = _group_totals(1.0, labels, count)
@@ -147,7 +176,7 @@ def _over_own_group(products: Floats, labels: Ints, count: int) -> Floats:
     """For each row of labels, each item's products summed over the items of its group."""
     if count > _FEW_GROUPS:
         items = np.arange(len(products))
-        return np.array([(_indicator(row, count) @ products)[row, items] for row in labels])
+        return np.array([(indicator(row, count) @ products)[row, items] for row in labels])
     own, last = np.zeros(labels.shape), np.zeros(labels.shape)
     for group in range(count - 1):
         members = labels == group
@@ -164,6 +193,6 @@ def _group_totals(values: Floats | Ints | float, labels: Ints, count: int) -> Fl
     return np.asarray(totals[bins], dtype=np.float64)
 
 
-def _indicator(labels: Ints, count: int) -> sparse.csc_array:
+def indicator(labels: Ints, count: int) -> sparse.csc_array:
     items = len(labels)
     return sparse.csc_array((np.ones(items), labels, np.arange(items + 1)), (count, items))

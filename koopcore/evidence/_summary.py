@@ -6,7 +6,8 @@ from koopcore._comparison import Comparison
 from koopcore._errors import DataError
 from koopcore._result import Finding
 from koopcore.evidence._confounds import confounds
-from koopcore.evidence._groups import GroupTest, group_test
+from koopcore.evidence._group_test import group_test
+from koopcore.evidence._groups import GroupTest
 from koopcore.evidence._words import GROUP_TEST
 
 

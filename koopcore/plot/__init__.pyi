@@ -38,6 +38,7 @@ from ._modes import (
 from ._monitoring import classification as classification, timeline as timeline
 from ._orbits import first_channels as first_channels, orbits as orbits
 from ._palette import Palette as Palette
+from ._plane import plane as plane
 from ._print import COLUMN_MM as COLUMN_MM, render as render, save as save
 from ._recording import MOST_UNITS as MOST_UNITS, recording as recording
 from ._signals import (

@@ -35,10 +35,11 @@ def shuffles(test: GroupTest) -> go.Figure:
     values = np.append(test.null, test.effect_size)
     low, high = min(0.0, values.min()), max(values.max(), 0.01)
     edges = np.linspace(low, high * 1.02, 81)
+    what = f"{label(test.label)} accounts" if test.covariates else "the groups account"
     return figure(
         [_histogram(test.null, edges, "Shuffled labels", GREY)],
         HEIGHT,
-        xaxis=axis("Variation that the groups account for (R²)", range=[low, high * 1.12])
+        xaxis=axis(f"Variation that {what} for (R²)", range=[low, high * 1.12])
         | {"tickformat": ".1~%"},
         yaxis=axis("Share of shuffles", tickformat=".0%"),
         **_marks([(test.effect_size, "Your labels", _ACCENT)]),
@@ -104,7 +105,7 @@ def by_group(values: dict[str, float], title: str, palette: Palette, height: int
     }
     ticks = [label(name, 20) for name in names] if len(names) <= 24 else []
     xaxis = axis("Group", tickvals=list(range(len(ticks))), ticktext=ticks)
-    return figure([bars], height, xaxis=xaxis, yaxis=axis(title))
+    return figure([bars], height, xaxis=xaxis, yaxis=axis(label(title, 40)))
 
 
 def mode_clouds(found: Differences, palette: Palette) -> go.Figure:

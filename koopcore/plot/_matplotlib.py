@@ -25,7 +25,7 @@ _RAISED = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 def draw(page: Figure, traces: Sequence[Part], layout: Part) -> None:
     pairs = [(trace.get("xaxis", "x"), trace.get("yaxis", "y")) for trace in traces]
     panels = list(dict.fromkeys(pairs)) or [("x", "y")]
-    abreast = len({x for x, _ in panels}) > 1
+    abreast = len({x for x, _ in panels}) > 1 and "domain" not in layout.get("yaxis2", {})
     grid = (1, len(panels)) if abreast else (len(panels), 1)
     solid = {"projection": "3d"} if "scene" in layout else {}
     places = page.subplots(*grid, squeeze=False, subplot_kw=solid).ravel()

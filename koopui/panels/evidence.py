@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import streamlit as st
 
-from koopcore import Comparison, KoopscopeError, Result
+from koopcore import Comparison, KoopscopeError, Result, is_numeric
 from koopcore.evidence import INDEPENDENT, Design, Refit
 from koopcore.plot import Palette
 from koopcore.tuning import Tuned
@@ -55,6 +55,23 @@ class Evidence:
     @property
     def groups(self) -> list[str]:
         return sorted({g for g in self.comparison.groups if g is not None}, key=self.palette.rank)
+
+    @cached_property
+    def levels(self) -> dict[str, int]:
+        """The number of different values of each label that has several."""
+        counts = {name: len(set(own) - {None}) for name, own in self.comparison.labels.items()}
+        if self.current.dataset.by != "group" and not any(
+            system.labels.get("group") for system in self.comparison.systems
+        ):
+            counts.pop("group", None)  # it only repeats the label that the systems are grouped by
+        return {name: count for name, count in counts.items() if count > 1}
+
+    @property
+    def numbers(self) -> list[str]:
+        """The labels that are numbers, those with the most values first."""
+        labels = self.comparison.labels
+        names = [name for name in self.levels if is_numeric(labels[name])]
+        return sorted(names, key=lambda name: -self.levels[name])
 
     @property
     def quick(self) -> bool:
@@ -112,6 +129,22 @@ def choose(label: str, options: Sequence[str], first: int, key: str) -> str:
     if st.session_state.get(key) not in options:
         st.session_state[key] = options[first]
     return st.selectbox(label, options, key=key, persist_state="session")
+
+
+def covariates(page: Evidence, tested: Sequence[str], key: str) -> list[str]:
+    """A picker of the labels to allow for, if there are any."""
+    names = [name for name in page.levels if name not in (*tested, "subject")]
+    if not names:
+        return []
+    st.session_state[key] = [name for name in st.session_state.get(key, ()) if name in names]
+    return st.multiselect(
+        "Allow for",
+        names,
+        key=key,
+        persist_state="session",
+        placeholder="No covariates",
+        help="Whatever these labels explain does not count. A number may act along a curve.",
+    )
 
 
 def table(finding: Result, percentages: Sequence[str] = (), numbered: bool = False) -> None:

@@ -16,34 +16,72 @@ from koopcore.evidence import (
 )
 from koopui import charts, results, shell
 from koopui.panels import prompts
-from koopui.panels.evidence import Evidence, choose, independence, table
+from koopui.panels.evidence import Evidence, choose, covariates, independence, table
 from koopui.text import markdown
+
+_ONE_FACTOR = "(none)"
+_MOST_CROSSED = 12  # values of a second factor
 
 
 def test(page: Evidence) -> None:
-    tuned = page.tuned
-
-    def compute(refit: Refit) -> tuple[GroupTest, Finding]:
-        with st.spinner("Shuffling labels"):
-            found = tuned.test(page.comparison, progress=refit.progress, **page.shuffling)
-            return found, Finding.of(found)
-
     if not _has_groups(page):
         return
-    if (both := page.result("test", (page.shuffling, tuned), compute)) is None:
+    tuned, options = page.tuned, page.shuffling | _model(page)
+
+    def compute(refit: Refit) -> GroupTest:
+        with st.spinner("Shuffling labels"):
+            found = tuned.test(page.comparison, progress=refit.progress, **options)
+            Finding.of(found)  # works out the spread and the pairs, which are kept with it
+            return found
+
+    if (found := page.result("test", (options, tuned), compute)) is None:
         return
-    found, finding = both
-    page.current.remember(finding)
+    page.current.remember(found)
     st.markdown(markdown(found.sentence))
     with st.container():
         independence(page.current)
-        results.notes([warning for warning in found.warnings if warning != found.sentence])
+        results.notes([w for w in found.warnings if w != found.sentence and w.kind != "confound"])
         if suspects := _confounds(page):
-            for confound in (c for c in suspects.found if c.name not in found.matched):
+            handled = (*found.matched, *found.covariates)
+            for confound in (c for c in suspects.found if c.name not in handled):
                 text = markdown(f"{confound.sentence} {confound.advice}")
                 st.warning(text, icon=":material/warning:")
         if warning := _few_files(page):
             st.warning(warning, icon=":material/warning:")
+    if len(found.terms) > 1:
+        _terms(found)
+    else:
+        _one_label(page, found)
+    with st.container(horizontal=True, gap="medium"):
+        prompts.tab_link("Tune", "Robustness", "Does this hold at other settings?")
+        prompts.tab_link("Ablation", "Methods side by side", "And with other methods?")
+
+
+def _model(page: Evidence) -> dict[str, Any]:
+    """The keywords for a second factor and for covariates, where there are labels to offer."""
+    by = page.current.dataset.by
+    if not (names := [name for name in page.levels if name not in (by, "subject")]):
+        return {}
+    left, right = st.columns(2, gap="medium")
+    with right:
+        factors = [name for name in names if page.levels[name] <= _MOST_CROSSED]
+        second = choose("Second factor", [_ONE_FACTOR, *factors], 0, "second-factor")
+    with left:
+        others = covariates(page, [by, second], "group-covariates")
+    return {"covariates": others} | ({} if second == _ONE_FACTOR else {"by": [by, second]})
+
+
+def _terms(found: GroupTest) -> None:
+    places = st.columns(len(found.terms), gap="medium")
+    for number, (place, term) in enumerate(zip(places, found.terms.values(), strict=True)):
+        with place:
+            charts.show(plot.shuffles(term), f"term{number}", "The effect under shuffled labels")
+            shuffled = term.covariates[0] if term.interaction else term.label
+            st.caption(f"Grey is from shuffling {markdown(shuffled)}. {term.labelling.description}")
+    table(found, ["R²"])
+
+
+def _one_label(page: Evidence, found: GroupTest) -> None:
     pairs, spread = len(page.groups) > 2 and bool(found.contrasts), found.dispersion
     left, right = st.columns(2, gap="medium")
     with left:
@@ -62,13 +100,12 @@ def test(page: Evidence) -> None:
         if spread:
             charts.show(plot.spreads(spread, page.palette), "spreads", "Each group's spread")
             st.caption(markdown(spread.sentence))
+        elif found.covariates:
+            st.caption("Spread is not compared, since the covariates would count as spread.")
         else:
             st.caption("Comparing the groups' spread needs two groups of three systems.")
     with rest:
-        table(finding, ["R²"])
-    with st.container(horizontal=True, gap="medium"):
-        prompts.tab_link("Tune", "Robustness", "Does this hold at other settings?")
-        prompts.tab_link("Ablation", "Methods side by side", "And with other methods?")
+        table(found, ["R²"])
 
 
 def differences(page: Evidence) -> None:
@@ -99,6 +136,12 @@ def differences(page: Evidence) -> None:
     with st.container():
         independence(page.current)
         results.notes(found.warnings)
+        suspects = _confounds(page)
+        if suspects and (names := [c.name for c in suspects.found if c.is_label]):
+            text = (
+                f"The groups also differ in {' and '.join(names)}, which this does not allow for."
+            )
+            st.warning(markdown(text), icon=":material/warning:")
     if not any(cloud.size for cloud in found.clouds):
         return
     figure = plot.weight_by_frequency(found, page.palette)
@@ -116,6 +159,12 @@ def differences(page: Evidence) -> None:
                 "A numbered bar holds all the weight of that row. Weights sum to 1, so a mode that "
                 "one group gains takes weight from its others."
             )
+    if found.localised:
+        charts.show(plot.channel_ratios(found, page.palette), "channels", "By channel")
+        st.caption(
+            "Each channel's power at that frequency, against the rest of its own spectrum. Only a "
+            "coloured channel clearly differs by more than the typical one."
+        )
     if found.modes:
         table(found, ["Its weight", "The other's", "Share of distance"], numbered=True)
         st.caption(
@@ -129,10 +178,10 @@ def confounding(page: Evidence) -> None:
     if not _has_groups(page) or (found := _confounds(page)) is None:
         return
     st.markdown(markdown(found.sentence))
-    for confound in found.found:
-        figure = plot.by_group(confound.means, confound.name.capitalize(), page.palette, 240)
-        charts.show(figure, f"confound-{confound.name}", f"Mean {confound.name} in each group")
-        st.caption(confound.advice)
+    for number, confound in enumerate(found.found):
+        figure = plot.by_group(confound.means, confound.heading, page.palette, 240)
+        charts.show(figure, f"confound{number}", f"{confound.heading} in each group")
+        st.caption(markdown(confound.advice))
     table(found)
     st.caption("Means in each group. Lengths are in samples and rates in Hz, as recorded.")
 
