@@ -28,7 +28,7 @@ export default function ({ data }) {
 
 
 def get(name: str, default: T, options: Collection[Any] | None = None) -> T:
-    """The choice of this name, as the default's type. One that is not among `options` is ignored."""
+    """The choice of this name, as the default's type. One not among `options` is ignored."""
     texts = _choices().get(name)
     if texts is None:
         return default

@@ -10,10 +10,8 @@ from koopcore.plot import Palette
 from koopui.state import Session
 
 _LAPTOP = 800  # pixels of height
-_CONFIG = {
-    "displaylogo": False,
-    "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "sendChartToCloud"],
-}
+_UNUSED = ["select2d", "lasso2d", "autoScale2d", "sendChartToCloud"]
+_CONFIG: dict[str, Any] = {"displaylogo": False, "modeBarButtonsToRemove": _UNUSED}
 
 # Streamlit reports no selection on a heatmap, and a layer of n² invisible points is slow to draw.
 # So this turns a press and release at one place into a cell, through the axes' current ranges.
@@ -39,6 +37,25 @@ export default function ({ data, setTriggerValue }) {
     document.removeEventListener("pointerdown", down, true)
     document.removeEventListener("pointerup", up, true)
   }
+}
+"""
+
+# Streamlit's own selection stays with one chart, and cannot be set from another.
+_POINTS = """
+export default function ({ data, setTriggerValue }) {
+  const send = (window.koopscopePoints ??= {})
+  send[data] = (rows) => setTriggerValue("rows", { rows })
+  const attach = (event) => {
+    const chart = event.target.closest?.(`.st-key-${data} .js-plotly-plot`)
+    if (!chart?.on || chart._ev.koopscope) return
+    chart._ev.koopscope = true
+    const rows = (found) => (found?.points ?? []).map((own) => own.customdata)
+    chart.on("plotly_click", (found) => send[data](rows(found).slice(0, 1)))
+    chart.on("plotly_selected", (found) => found?.lassoPoints && send[data](rows(found)))
+    chart.on("plotly_doubleclick", () => send[data]([]))
+  }
+  document.addEventListener("pointerdown", attach, true)
+  return () => document.removeEventListener("pointerdown", attach, true)
 }
 """
 
@@ -71,6 +88,8 @@ def show(
         st.html(f"<style>.st-key-{key} {{height: {size} !important; flex: none}}</style>")
     image = {"format": "svg"} if st.session_state.get("save-svg") else {"scale": 3}
     config = _CONFIG | {"toImageButtonOptions": image | {"filename": key}}
+    if figure.layout.dragmode == "lasso":
+        config["modeBarButtonsToRemove"] = [own for own in _UNUSED if own != "lasso2d"]
     how: dict[str, Any] = {"height": "stretch" if grow else "content"}
     if on_drag:
 
@@ -93,3 +112,15 @@ def on_cell_click(chart: str, callback: Callable[[int, int], None]) -> None:
 
     listener = st.components.v2.component("koopscope_cell_clicks", js=_CLICKS)
     listener(data=chart, key=key, on_cell_change=clicked, height=0)
+
+
+def on_points(chart: str, callback: Callable[[list[int]], None]) -> None:
+    """Call `callback` with the `customdata` of the points that are clicked or lassoed."""
+    key = f"{chart}-points"
+
+    def picked() -> None:
+        if found := st.session_state[key].get("rows"):
+            callback([row for row in dict.fromkeys(found["rows"]) if isinstance(row, int)])
+
+    listener = st.components.v2.component("koopscope_points", js=_POINTS)
+    listener(data=chart, key=key, on_rows_change=picked, height=0)

@@ -25,6 +25,8 @@ class Dataset(Collection):
     """Columns that the user has added to the table of labels, filled in or not."""
     queries: Collection = field(default_factory=Collection)
     """New recordings, to be classified against these systems and never compared among them."""
+    scales: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The time scales that the data called for, by their version and the settings."""
     _grouped: tuple[object, list[str], list[System]] | None = None
 
     @classmethod

@@ -29,6 +29,32 @@ class _StoppedError(Exception):
     pass
 
 
+@dataclass
+class Pace:
+    """How far some work is, and how long it has left once there is something to go by."""
+
+    stage: tuple[str, int, int] = ("", 0, 0)
+    _first: tuple[float, int] = (0.0, 0)
+
+    def note(self, stage: str, done: int, total: int) -> None:
+        if stage != self.stage[0]:  # timed from here, after what the cache supplied
+            self._first = time.monotonic(), done
+        self.stage = stage, done, total
+
+    @property
+    def share(self) -> float:
+        return min(1.0, self.stage[1] / max(self.stage[2], 1))
+
+    @property
+    def words(self) -> str:
+        (stage, done, total), (since, start) = self.stage, self._first
+        words = f"{_STAGES.get(stage, stage)}: {done:,} of {total:,}" if total else "Starting"
+        if (spent := time.monotonic() - since) > 2 and done > start:
+            left = spent / (done - start) * (total - done)
+            words += f", about {left / 60:.0f} min left" if left > 90 else f", {left:.0f} s left"
+        return words
+
+
 @dataclass(eq=False)
 class Job(Generic[T]):
     """`work` is given `report`, and must call it often: that is where it pauses and stops.
@@ -47,8 +73,9 @@ class Job(Generic[T]):
     started: bool = False
     """Whether it runs, has ended, or was stopped by the user."""
     done: bool = False
-    stage: tuple[str, int, int] = ("", 0, 0)
-    _first: tuple[str, float, int] = ("", 0.0, 0)
+    pace: Pace = field(default_factory=Pace)
+    seconds: float = 0.0
+    """How long its last turn took."""
     _thread: threading.Thread | None = None
     _stop: threading.Event = field(default_factory=threading.Event)
     _resumed: float = 0.0
@@ -57,25 +84,11 @@ class Job(Generic[T]):
     def running(self) -> bool:
         return bool(self._thread and self._thread.is_alive() and not self._stop.is_set())
 
-    @property
-    def share(self) -> float:
-        return min(1.0, self.stage[1] / max(self.stage[2], 1))
-
-    @property
-    def status(self) -> str:
-        """The stage, and the time that it has left once there is something to go by."""
-        (stage, done, total), (_, since, start) = self.stage, self._first
-        words = f"{_STAGES.get(stage, stage)}: {done:,} of {total:,}" if total else "Starting"
-        if (spent := time.monotonic() - since) > 2 and done > start:
-            left = spent / (done - start) * (total - done)
-            words += f", about {left / 60:.0f} min left" if left > 90 else f", {left:.0f} s left"
-        return words
-
     def start(self) -> None:
         with _lock:
             if self.running or self.done:
                 return
-            self.started, self.error, self._first = True, None, ("", 0.0, 0)
+            self.started, self.error, self.pace = True, None, Pace()
             self._stop, earlier = threading.Event(), self._thread
             self._thread = threading.Thread(
                 None, self._run, args=(self._stop, earlier), daemon=True
@@ -104,16 +117,15 @@ class Job(Generic[T]):
             self._give_way(stop)
             if stop.is_set():
                 raise _StoppedError
-            if stage != self._first[0]:  # timed from here, after what the cache supplied
-                self._first = stage, time.monotonic(), done
-            self.stage = stage, done, total
+            self.pace.note(stage, done, total)
 
         if earlier:
             earlier.join()
         try:
-            report(*self.stage)
+            report(*self.pace.stage)
+            start = time.monotonic()
             self.result = self.work(report)
-            self.done = True
+            self.done, self.seconds = True, time.monotonic() - start
         except _StoppedError:
             pass
         except KoopscopeError as error:

@@ -4,6 +4,7 @@ import hashlib
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import streamlit as st
@@ -11,7 +12,6 @@ import streamlit as st
 from koopcore import (
     Cache,
     Comparison,
-    Job,
     KoopscopeError,
     Notice,
     compare,
@@ -23,12 +23,12 @@ from koopcore.analysis import Inspection, Layout, mds
 from koopcore.io import doubts
 from koopcore.tuning import Tuned
 from koopcore.typing import Floats, Progress
-from koopui import shell
-from koopui.panels import question, upload
+from koopui import ahead, shell
+from koopui.jobs import Job, Pace
+from koopui.panels import question, running, upload
 from koopui.state import Session
 from koopui.text import count, markdown
 
-_STAGES = {"fit": "Fitting systems", "compare": "Comparing pairs"}
 _LEADING = ("tuned", "hum", "flat", "clipped", "loud-channel")  # these come first
 _SHOWN_MESSAGES = 3
 _FIRST_UPDATE, _NEXT_UPDATE = 0.5, 0.3  # seconds
@@ -56,19 +56,16 @@ def comparison(current: Session) -> Comparison:
     """The comparison of all systems that can be analysed. Ends the page if there are not two."""
     require_systems(current)
     dataset = current.dataset
-    key, given = current.key, current.given()
-    if current.comparison is None or current.comparison[0] != key:
-        with explained(current), progress_bar() as progress:
-            found = compare(
-                dataset.systems,
-                current.method,
-                on_error="skip",
-                progress=progress,
-                cache=cache(),
-                **given,
-            )
-            current.comparison = key, found
-    result = current.comparison[1]
+    job = running.keep(current, "comparison", current.key, partial(_comparing, current))
+    with st.container(key="waiting"):  # always there, so that the old figures keep their places
+        running.wait(job, "Compare")
+    if job.error:
+        job.started = False  # the cause may pass, as a lack of memory does
+        with explained(current):
+            raise job.error
+    if (result := job.result) is None:
+        st.stop()
+    ahead.prepare(current, job.seconds, cache())
     with st.container():
         left_out([*dataset.errors, *result.skipped])
     if len(result.names) < 2:
@@ -77,6 +74,12 @@ def comparison(current: Session) -> Comparison:
         shell.link("Spectrum", "See its spectrum")
         st.stop()
     return result
+
+
+def _comparing(current: Session) -> Job[Comparison]:
+    given = {"method": current.method, "on_error": "skip", "cache": cache(), **current.given()}
+    work = partial(compare, current.dataset.systems, **given)
+    return Job(lambda report: work(progress=report), "Comparison")
 
 
 def require_systems(current: Session) -> None:
@@ -103,10 +106,10 @@ def inspections(current: Session, names: Sequence[str]) -> list[Inspection]:
     for name in names:
         job = jobs[name]
         try:
-            if not isinstance(job, Job):
+            if isinstance(job, KoopscopeError):
                 raise job.about(name)
             key = (job.summary_key, planned.settings)
-            earlier = current.inspections.get(name)
+            earlier = current.inspections[1].get(name)
             with st.spinner(f"Fitting {markdown(name)}"):
                 found[name] = (
                     earlier if earlier and earlier[0] == key else (key, Inspection(job, cache()))
@@ -116,7 +119,7 @@ def inspections(current: Session, names: Sequence[str]) -> list[Inspection]:
                 question.about_systems(current, error)
                 st.stop()
             failures.append(str(error))
-    current.inspections = found
+    current.inspections = current.data_key, found
     with st.container():
         left_out(failures)
         notes(planned.notices)
@@ -126,10 +129,9 @@ def inspections(current: Session, names: Sequence[str]) -> list[Inspection]:
 def layout(distances: Floats, dimensions: int) -> Layout:
     key = make_key("mds", hashlib.sha256(distances.data).hexdigest(), dimensions)
     if (record := cache().get(key)) is None:
-        with st.spinner("Drawing the map"):
-            found = mds(distances, dimensions)
+        found = mds(distances, dimensions)
         record = {"coordinates": found.coordinates, "stress": np.array(found.stress)}
-        cache().put(key, record, persist=False)
+        cache().put(key, record)
     return Layout(record["coordinates"], float(record["stress"]))
 
 
@@ -185,19 +187,15 @@ def progress_bar(name: str = "") -> Iterator[Progress]:
     place, resume = bar.empty(), bar.empty()
     resume.button("Resume", key=f"resume{name}")  # the page's style shows it only after Stop
     due = time.monotonic() + _FIRST_UPDATE
-    first: dict[str, tuple[float, int]] = {}  # timed from here, after what the cache supplied
+    pace = Pace()
 
     def report(stage: str, done: int, total: int) -> None:
         nonlocal due
         if (now := time.monotonic()) < due:
             return
         due = now + _NEXT_UPDATE
-        words = f"{_STAGES.get(stage, stage)}: {done:,} of {total:,}"
-        since, start = first.setdefault(stage, (now, done))
-        if now - since > 2 and done > start:
-            left = (now - since) / (done - start) * (total - done)
-            words += f", about {left / 60:.0f} min left" if left > 90 else f", {left:.0f} s left"
-        place.progress(done / max(total, 1), words)
+        pace.note(stage, done, total)
+        place.progress(pace.share, pace.words)
 
     def clear() -> None:
         place.empty()

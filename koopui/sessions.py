@@ -39,7 +39,7 @@ def session(page: str) -> Session:
     if current.data not in current.titles:  # another tab has closed them
         current.choose_data(Session.data)
     own = sum(data.size for key, data in current.datasets.items() if key not in SAMPLE_SETS)
-    _KEPT.keep(token, replace(current, comparison=None, inspections={}), own)
+    _KEPT.keep(token, replace(current, inspections=(None, {})), own)
     with st.sidebar:
         workspaces.mark_browser(token, page)
     return current

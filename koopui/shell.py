@@ -27,12 +27,21 @@ PAGES = {
     "Export": ("pages/Export.py", ":material/download:"),
 }
 _MAIN = ("window", "hop", "rank", "delays")
+_FRAMES = {
+    "stft": "Frames are STFTs.",
+    "wavelet": "Frames are wavelets.",
+    "delays": "**Frames are delayed copies.** Move Window for STFTs.",
+}
 # The theme has no option for side padding, and a laptop needs the width for two figures.
 # The progress bar floats over the empty header, so that it does not push the figures down.
 _STYLE = """<style>
 div:has(> .st-key-style) {display: none}
 .stMainBlockContainer {padding-inline: 2.5rem}
 [class*=st-key-cookie-], [class*=st-key-address-] {position: absolute}
+div:has(> .st-key-waiting) {display: contents}
+.st-key-waiting:not(:has(.st-key-resume-waiting)) {position: absolute}
+div:has(> .st-key-jobs) {order: 1; position: sticky; bottom: 0; z-index: 9; backdrop-filter: blur(9px)}
+.stApp:has(.st-key-stop-waiting) [data-testid=stStatusWidget] {display: none}
 .st-key-menu {display: grid; grid-template-columns: 1fr 1fr}
 div:has(> [class*=st-key-progress]) {position: fixed; top: 0.6rem; width: 40vw; z-index: 1000000}
 .stApp:not([data-test-script-state="notRunning"]) [class*=st-key-resume] {visibility: hidden}
@@ -59,9 +68,11 @@ def start_plain(page: str, title: str) -> Session:
         for name in PAGES:
             link(name, width="stretch")
     current = session(page)
+    current.tidy()
     with st.sidebar:
         address.write(page, current)
-        running.sidebar(current)
+        with st.container(key="jobs"):
+            running.sidebar(current)
     return current
 
 
@@ -72,7 +83,7 @@ def link(page: str, label: str | None = None, **arguments: Any) -> None:
 
 def setting_input(current: Session, name: str, as_slider: bool = False, **arguments: Any) -> None:
     """The input for a shared setting."""
-    value, store = current.values[name], partial(current.chosen.__setitem__, name)
+    value, store = current.values[name], partial(current.choose_setting, name)
     if as_slider:
         arguments |= widgets.bound(f"slider-{name}", value, store)
         widgets.slider(SETTINGS[name], value, **arguments)
@@ -85,6 +96,10 @@ def _worded(settings: Mapping[str, Any]) -> str:
         SETTINGS[name].label.lower().replace("hz", "Hz") + ("" if value is True else f" {value}")
         for name, value in settings.items()
     )
+
+
+def _in_seconds(rate: float, samples: int) -> str:
+    return f"{samples} · {samples / rate:.3g} s" if rate else str(samples)
 
 
 def _controls(current: Session, method: str) -> None:
@@ -130,8 +145,13 @@ def _controls(current: Session, method: str) -> None:
     active = applicable(method, current.values)
     as_sliders = not st.session_state.get("typed")
     with st.container(gap="xsmall"):
+        rates = [system.rate or 0.0 for system in dataset.systems]
+        rate = min(rates, default=0.0) / current.values["downsample"]
         for name in _MAIN:
-            setting_input(current, name, as_sliders, disabled=name not in active)
+            timed = {"format_func": partial(_in_seconds, rate)} if name in ("window", "hop") else {}
+            idle = not METHODS[method].spectral
+            setting_input(current, name, as_sliders, disabled=idle, **timed if as_sliders else {})
+        st.caption(_FRAMES[current.values["embedding"]] * METHODS[method].spectral)
     with st.expander("More settings"):
         st.toggle("Type exact values", key="typed", persist_state="session")
         for name in active:

@@ -12,7 +12,6 @@ from koopcore import (
     METHODS,
     QUESTIONS,
     SETTINGS,
-    Comparison,
     Finding,
     KoopscopeError,
     Result,
@@ -33,6 +32,7 @@ OWN = "own"
 SIMULATION = "simulation"
 STUDY = "study"
 PROJECT = "project"
+_SCALED_BY = ("prepare", "embed", "fit")
 
 
 @dataclass
@@ -50,9 +50,8 @@ class Session:
     """Counts uploads; an uploader is emptied by giving it a new key."""
     jobs: Jobs = field(default_factory=Jobs)
     """Shared by all tabs of a workspace, as the datasets are."""
-    comparison: tuple[object, Comparison] | None = None
-    scaled: tuple[object, dict[str, Any]] | None = None
-    inspections: dict[str, tuple[object, Inspection]] = field(default_factory=dict)
+    inspections: tuple[object, dict[str, tuple[object, Inspection]]] = (None, {})
+    """Of these data, by name, each with what it rests on."""
 
     @property
     def dataset(self) -> Dataset:
@@ -83,13 +82,16 @@ class Session:
     def scale(self) -> dict[str, Any]:
         """The downsampling and the frame that the data call for, where they are not the usual."""
         method, systems = self.spectral_method, self.dataset.systems
-        if self.scaled is None or self.scaled[0] != self.key:
-            usual, found = defaults(method) | self.chosen, {}
-            with suppress(KoopscopeError), st.spinner("Reading the time scale"):  # a page says why
-                given = self.given(method) | {"method": method}
-                found = plan(systems, given, default_cache(keep_memory=True)).settings
-            self.scaled = self.key, {n: v for n, v in found.items() if v != usual.get(n, v)}
-        return self.scaled[1] if METHODS[self.method].spectral else {}
+        if not METHODS[self.method].spectral:
+            return {}
+        given = {n: v for n, v in self.given(method).items() if SETTINGS[n].stage in _SCALED_BY}
+        known, key = self.dataset.scales, repr((self.dataset.version, method, given))
+        if (scale := known.get(key)) is None:
+            usual, found = defaults(method) | given, {}
+            with suppress(KoopscopeError):  # a page says why
+                found = plan(systems, given | {"method": method}, default_cache(True)).settings
+            scale = known[key] = {n: v for n, v in found.items() if v != usual.get(n, v)}
+        return scale
 
     def given(self, method: str | None = None) -> dict[str, Any]:
         """The chosen settings that apply to the method."""
@@ -155,6 +157,14 @@ class Session:
     def choose_method(self, method: str) -> None:
         self.choose_settings(method, carried_over(self.chosen, self.method, method))
 
+    def choose_setting(self, name: str, value: Any) -> None:
+        """A window or a number of delays also chooses the embedding that has one."""
+        self.chosen[name], now = value, self.values["embedding"]
+        if name in ("window", "delays") and (name == "delays") != (now == "delays"):
+            self.chosen["embedding"] = "delays" if name == "delays" else "stft"
+            if self.chosen["embedding"] == defaults(self.method)["embedding"]:
+                del self.chosen["embedding"]
+
     def answer(self, keywords: Mapping[str, Any]) -> None:
         """Take on a remedy's or an answer's settings, and any method among them."""
         self.choose_method(keywords.get("method", self.method))
@@ -194,7 +204,22 @@ class Session:
         self.choose_data(next(key for key in self.titles if key != closed))
         self.datasets.pop(closed, None)
         self.set_aside.pop(closed, None)
-        self.comparison, self.scaled, self.inspections = None, None, {}
+        self.tidy()
+
+    def tidy(self) -> None:
+        """Let go of the work on data that have been changed or closed."""
+
+        def is_stale(key: object) -> bool:
+            match key:
+                case tuple([Dataset() as data, int(version), *_]):
+                    return data.version != version or data not in self.datasets.values()
+                case tuple():
+                    return any(map(is_stale, key))
+            return False
+
+        self.jobs.drop(is_stale)
+        if is_stale(self.inspections[0]):
+            self.inspections = None, {}
 
     def show_own(self) -> Dataset:
         """The user's open project, or else their files, which are switched to."""

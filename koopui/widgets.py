@@ -37,6 +37,13 @@ def field(setting: Setting, **arguments: Any) -> Any:
         return st.text_input(**arguments)
     if setting.default is None:
         arguments = {"value": None, "placeholder": "not set"} | arguments
+    elif "value" not in arguments and (changed := arguments.get("on_change")):
+        # Streamlit would fill an emptied field with its least value. It keeps the one it had.
+        key = arguments["key"]
+        arguments |= {
+            "value": None,
+            "on_change": lambda: st.session_state[key] is None or changed(),
+        }
     if setting.kind is float:
         arguments |= {
             "format": "%g",
@@ -46,9 +53,14 @@ def field(setting: Setting, **arguments: Any) -> Any:
     return st.number_input(min_value=low, max_value=high, **arguments)
 
 
+def stops(setting: Setting, current: int) -> list[int]:
+    return sorted(
+        {n for n in _STOPS if (setting.low or 0) <= n <= (setting.slider or 0)} | {current}
+    )
+
+
 def slider(setting: Setting, current: int, **arguments: Any) -> None:
-    stops = {stop for stop in _STOPS if (setting.low or 0) <= stop <= (setting.slider or 0)}
-    st.select_slider(setting.label, sorted(stops | {current}), help=setting.help, **arguments)
+    st.select_slider(setting.label, stops(setting, current), help=setting.help, **arguments)
 
 
 def fields(

@@ -1,10 +1,12 @@
 """Spectrum: follow systems from the signal to their modes."""
 
+from functools import partial
+
 import streamlit as st
 
 from koopcore import METHODS, is_unbiased, plot
 from koopcore.plot.style import COLOURS, SYMBOLS
-from koopui import charts, results, shell
+from koopui import address, charts, results, selection, shell, widgets
 from koopui.panels import modes, stages, timeline
 from koopui.text import markdown
 
@@ -12,21 +14,18 @@ current = shell.start("Spectrum", "Spectrum", needs_modes=True)
 results.require_systems(current)
 systems = {system.name: system for system in current.dataset.systems}
 
-picked = st.session_state.get("overlaid")
-valid = [name for name in picked or [] if name in systems]
-if picked is None or valid != picked:
-    st.session_state["overlaid"] = valid or list(systems)[:1]
+picked = selection.names(current)
+names = picked[: len(SYMBOLS)] or list(systems)[:1]
 picker, option = st.columns([4, 1], vertical_alignment="bottom")
-names = picker.multiselect(
-    "Systems to overlay",
+picker.multiselect(
+    "Systems to overlay" + f", of the {len(picked):,} selected" * (len(picked) > len(names)),
     systems,
-    key="overlaid",
     max_selections=len(SYMBOLS),
-    persist_state="session",
+    **widgets.bound("overlaid", names, partial(selection.choose, current)),
 )
-zoom = option.toggle("Zoom to modes", key="zoom", persist_state="session")
+zoom = option.toggle("Zoom to modes", **address.bound("zoom", False))
 
-inspections = results.inspections(current, names or list(systems)[:1])
+inspections = results.inspections(current, names)
 if not inspections:
     st.stop()
 
@@ -71,12 +70,14 @@ with st.container():
 
 titles = ["Signal and spectrogram", "Over time", "Are the modes real?", "See a mode"]
 titles += ["Singular values and residuals", "Pseudospectrum", "Fitted modes"]
-tabs = st.tabs(titles, key="spectrum-tab", on_change="rerun")
+tabs = address.tabs("spectrum-tab", titles)
 signal, over_time, real, shapes, cuts, pseudospectrum, fitted = tabs
 with next((tab for tab in tabs if tab.open), signal):
     shown, index = [one.name for one in found], 0
     if len(shown) > 1 and not cuts.open:
-        name = st.selectbox("System", shown, key="followed", persist_state="session", width=420)
+        name = st.selectbox(
+            "System", shown, width=420, **address.bound("followed", shown[0], shown)
+        )
         index = shown.index(name)
     if cuts.open:
         stages.cuts(inspections, drawn)

@@ -12,7 +12,12 @@ from ._layout import (
     mds as mds,
     tree as tree,
 )
-from ._pair import Moves as Moves, moves as moves
+from ._pair import (
+    Moves as Moves,
+    Separation as Separation,
+    moves as moves,
+    separation as separation,
+)
 from ._scores import (
     Coded as Coded,
     Labels as Labels,

@@ -1,6 +1,7 @@
 """Figures of a distance matrix."""
 
 import html
+import textwrap
 from collections.abc import Sequence
 from unicodedata import east_asian_width
 
@@ -12,7 +13,7 @@ from koopcore import Comparison, DataError, analysis
 from koopcore.analysis import Layout, branches, leaf_order
 from koopcore.plot._palette import Palette
 from koopcore.plot._thin import block_means
-from koopcore.plot.style import FAINT, GREY, Trace, axis, colourbar, escaped, figure, label
+from koopcore.plot.style import FAINT, GREY, MARKED, Trace, axis, colourbar, escaped, figure, label
 from koopcore.typing import Floats
 
 _MOST_CELLS = 500  # along a side; a screen has no more pixels for it
@@ -30,11 +31,14 @@ def heatmap(
     result: Comparison,
     *,
     order: Sequence[int] | None = None,
-    marked: tuple[int, int] | None = None,
+    marked: Sequence[int] = (),
     palette: Palette | None = None,
     height: int = 410,
 ) -> go.Figure:
-    """The distances, by group unless an `order` is given. The `marked` pair is outlined."""
+    """The distances, by group unless an `order` is given.
+
+    Of `marked` systems, a pair's cell is outlined, and each one's row and column are pointed at.
+    """
     palette = palette or Palette(result.groups)
     order = palette.order(result.groups) if order is None else order
     if result.names != result.column_names:
@@ -56,16 +60,34 @@ def heatmap(
             {"yref": "y domain", "y0": -0.025, "y1": -0.005, "x0": start - 0.5, "x1": stop - 0.5},
         )
     ]
-    if marked:
-        row, column = (list(order).index(index) // size for index in marked)
-        reach = max(0.5, len(shown) / 90)
-        box = {"x0": column - reach, "x1": column + reach, "y0": row - reach, "y1": row + reach}
-        shapes.append({"type": "rect", "line": {"color": "#ff4b4b", "width": 2}, **box})
+    if len(runs) == len(set(groups)) <= _MOST_NAMES:
+        line = {"color": "white", "width": 1}
+        shapes += [
+            _square(a - 0.5, b - 0.5, a - 0.5, b - 0.5, line) for _, a, b in runs if b > a + 1
+        ]
+    places = np.argsort(order)[list(marked)] // size
+    if len(places) == 2:
+        (row, column), reach = places, max(0.5, len(shown) / 90)
+        ends = (column - reach, column + reach, row - reach, row + reach)
+        shapes.append(_square(*ends, {"color": MARKED, "width": 2}))
+    pointed = _runs([str(n in places) for n in range(len(shown))]) if len(places) else []
+    shapes += [
+        {"type": "rect", "fillcolor": MARKED, "line": {"color": MARKED, "width": 1}, **place}
+        for chosen, start, stop in pointed
+        if chosen == "True"
+        for place in (
+            {"xref": "x domain", "x0": 1.003, "x1": 1.02, "y0": start - 0.5, "y1": stop - 0.5},
+            {"yref": "y domain", "y0": 1.003, "y1": 1.02, "x0": start - 0.5, "x1": stop - 0.5},
+        )
+    ]
     numbered = len(shown) <= _MOST_NAMES  # columns have room for a number, but not for a name
     if numbered:
         ticks = {names[k]: f"{label(result.names[i], 20)} · {k + 1}" for k, i in enumerate(shown)}
     elif len(runs) == len(set(groups)) <= _MOST_NAMES:
-        ticks = {names[(start + stop) // 2]: label(group) for group, start, stop in runs}
+        tall = min((stop - start for _, start, stop in runs), default=0) * height > 36 * len(shown)
+        ticks = {
+            names[(a + b) // 2]: _wrapped(group) if tall else label(group) for group, a, b in runs
+        }
     elif palette.ordered and len(runs) == len(set(groups)):
         ticks = {names[k]: label(groups[k]) for k in np.linspace(0, len(shown) - 1, 6, dtype=int)}
     else:
@@ -77,10 +99,19 @@ def heatmap(
         [cells],
         height,
         shapes=shapes,
-        margin={"l": 32 + max(map(_width, ticks.values()), default=0), "r": 68, "b": 36},
+        margin={
+            "l": 32 + max(map(_width, "<br>".join(ticks.values()).split("<br>"))),
+            "r": 68,
+            "b": 36,
+            "t": 16,
+        },
         xaxis=common | {"ticktext": numbers, "tickvals": names[: len(numbers)], "tickangle": 0},
         yaxis=common | {"autorange": "reversed", "scaleanchor": "x"},
     )
+
+
+def _square(x0: float, x1: float, y0: float, y1: float, line: Trace) -> Trace:
+    return {"type": "rect", "x0": x0, "x1": x1, "y0": y0, "y1": y1, "line": line}
 
 
 def _against(result: Comparison, order: Sequence[int], height: int) -> go.Figure:
@@ -101,7 +132,7 @@ def _cells(values: NDArray[np.floating], across: list[str], down: list[str]) -> 
         "zmin": 0,
         "zmax": top,
         "colorscale": "Viridis",
-        "colorbar": colourbar("Distance", len=0.6, xpad=4),
+        "colorbar": colourbar("Distance", len=0.6, xpad=6),
         "hovertemplate": "%{y}<br>%{x}<br><b>%{z:.4g}</b><extra></extra>",
     }
 
@@ -117,20 +148,30 @@ def mds(
     dimensions: int = 2,
     *,
     layout: Layout | None = None,
+    marked: Sequence[int] = (),
+    legend: bool = True,
     palette: Palette | None = None,
     height: int = 410,
 ) -> go.Figure:
-    """A map in 2 or 3 dimensions, on which similar systems lie close together."""
+    """A map in 2 or 3 dimensions, on which similar systems lie close together.
+
+    If some are `marked`, the others fade.
+    """
     layout = layout or analysis.mds(_among(result), dimensions)
     palette = palette or Palette(result.groups)
     dimensions, count = layout.coordinates.shape[1], len(result.names)
     named = _with_room(layout.coordinates) if count <= 12 else set()
-    traces = []
+    traces, chosen = [], set(marked)
     for group, members in palette.members(result.groups).items():
         size = 11 if count <= 50 else 8 if count <= 400 else 5
         marker = {"color": palette.colour(group), "symbol": palette.symbol(group), "size": size}
         if dimensions == 3:
             marker |= {"symbol": _SYMBOLS_3D[palette.rank(group) % 3], "size": size / 2}
+        elif chosen:
+            marker["opacity"] = [1.0 if i in chosen else 0.25 for i in members]
+            if len(chosen) <= 2:
+                marker["size"] = [size + 6 * (i in chosen) for i in members]
+                marker["line"] = {"width": 0}
         traces.append(
             {
                 "type": "scatter3d" if dimensions == 3 else "scatter",
@@ -140,12 +181,14 @@ def mds(
                 "text": [label(result.names[i], 18) if i in named else "" for i in members],
                 "textposition": "top center",
                 "hovertext": [escaped(result.names[i]) for i in members],
+                "customdata": members,
                 "hovertemplate": "%{hovertext}<extra></extra>",
-                "marker": marker | {"opacity": 0.85},
+                "marker": {"opacity": 0.85} | marker,
             }
             | ({"cliponaxis": False} if dimensions == 2 else {})
         )
-    legend, top = 1 < len(traces) <= _MOST_NAMES, 20 * -(-len(traces) // (3 + 2 * palette.ordered))
+    legend = legend and 1 < len(traces) <= _MOST_NAMES
+    top = 20 * -(-len(traces) // (3 + 2 * palette.ordered))
     if palette.ordered and len(traces) > _MOST_STEPS:
         legend = False
         traces.append(palette.scale(traces[0]["type"]))
@@ -257,6 +300,12 @@ def silhouette(result: Comparison, values: Floats, palette: Palette) -> go.Figur
         showlegend=len(traces) <= _MOST_NAMES,
         bargap=0.1,
     )
+
+
+def _wrapped(group: str | None) -> str:
+    """On two lines, if it is long and has room."""
+    lines = textwrap.wrap(group or "", max(12, len(group or "") // 2 + 3), break_long_words=False)
+    return "<br>".join(map(label, lines)) if len(lines) == 2 else label(group)
 
 
 def _width(tick: str) -> int:

@@ -19,7 +19,7 @@ from koopcore.typing import Complexes, Floats
 Extent = tuple[float, float, float]
 """Left, right and top of a view of the complex plane that is symmetric about the real axis."""
 
-_RESIDUAL_SCALE = [[0, "#2a4a9f"], [0.35, "#1fa187"], [0.7, "#a0cf3a"], [1, "#fdc527"]]
+RESIDUAL_SCALE = [[0, "#2a4a9f"], [0.35, "#1fa187"], [0.7, "#a0cf3a"], [1, "#fdc527"]]
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def eigenvalues(
         traces += [dropped, kept, entry | {"legendgroup": item.name}]
     traces += _confirmed([intervals(own, drawn[0].spectrum) for own in confirmed])
     worst = max(0.01, *(float(item.spectrum.residuals.max()) for item in drawn))
-    colours = {"colorscale": _RESIDUAL_SCALE, "cmin": 0, "cmax": min(1.0, worst)}
+    colours = {"colorscale": RESIDUAL_SCALE, "cmin": 0, "cmax": min(1.0, worst)}
     colours["colorbar"] = colourbar("Residual")
     return figure(traces, height, coloraxis=colours, showlegend=True, **_plane_axes(view))
 

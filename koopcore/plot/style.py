@@ -13,6 +13,7 @@ COLOURS = (
 )
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "triangle-down")
 GREY = "#8a8f98"
+MARKED = "#ff4b4b"
 NO_GROUP = "no group"
 FAINT = "rgba(138, 143, 152, 0.45)"
 

@@ -10,7 +10,7 @@ import streamlit as st
 
 from koopcore import Project, listed, plot
 from koopcore.export import PROJECT_FILE, Analysis, pictures
-from koopui import widgets
+from koopui import address, widgets
 from koopui.state import Session
 from koopui.text import markdown
 
@@ -39,16 +39,14 @@ def figure(current: Session, analysis: Analysis) -> None:
             "Figure",
             titles,
             format_func=titles.__getitem__,
-            key="export-figure",
-            persist_state="session",
+            **address.bound("export-figure", next(iter(titles)), titles),
             label_visibility="collapsed",
         )
         size = st.selectbox(
             "Width",
             _WIDTHS,
             format_func=lambda size: f"{size}, {_WIDTHS[size]:.0f} mm",
-            key="export-width",
-            persist_state="session",
+            **address.bound("export-width", next(iter(_WIDTHS)), _WIDTHS),
             label_visibility="collapsed",
         )
     width = _WIDTHS[size]

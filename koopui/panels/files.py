@@ -8,7 +8,7 @@ import streamlit as st
 
 from koopcore import System
 from koopcore.io import CORRECTIONS, Reading
-from koopui import widgets
+from koopui import address, widgets
 from koopui.datasets import Dataset
 from koopui.text import count, markdown
 
@@ -51,7 +51,7 @@ def choose(dataset: Dataset, label: str, keys: Sequence[str], widget: str) -> st
     def preview() -> None:
         part = dataset.parts.get(st.session_state[widget])
         if row := next((row for row in dataset.rows if row.part is part), None):
-            st.session_state["previewed"] = row.system.name
+            address.put("previewed", row.system.name)
 
     return st.selectbox(label, keys, key=widget, on_change=preview) if keys[1:] else keys[0]
 

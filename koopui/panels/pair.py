@@ -1,6 +1,8 @@
 """Why two systems differ: the transport plan between their spectra."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -9,28 +11,45 @@ from koopcore import Comparison, Spectrum, plot
 from koopcore.analysis import extreme_pairs, moves
 from koopcore.plot import Palette, style
 from koopcore.typing import Ints
-from koopui import charts
+from koopui import charts, selection, widgets
+from koopui.state import Session
 from koopui.text import markdown
 
-_KEYS = ("pair-first", "pair-second")
+
+def chosen(current: Session, result: Comparison) -> tuple[int, int]:
+    """The farthest pair among the selected systems, or from the one, or else among all."""
+    match rows := selection.rows(current, result.names):
+        case [first, second]:
+            return first, second
+        case [only]:
+            return only, max(
+                set(range(len(result.names))) - {only}, key=result.distances[only].item
+            )
+    rows = rows or list(range(len(result.names)))
+    first, second = extreme_pairs(result.distances[np.ix_(rows, rows)])[1]
+    return rows[first], rows[second]
 
 
-def chosen(result: Comparison) -> tuple[int, int]:
-    """The pair that is picked; at first, the farthest."""
-    if not all(st.session_state.get(key) in result.names for key in _KEYS):
-        choose([result.names[index] for index in extreme_pairs(result.distances)[1]])
-    first, second = (result.names.index(st.session_state[key]) for key in _KEYS)
-    return first, second
+def pickers(current: Session, result: Comparison, columns: Sequence[Any]) -> tuple[int, int]:
+    """A choice in either of the two becomes the selection."""
+    pair = chosen(current, result)
+
+    def choose(side: int, name: str) -> None:
+        names = [result.names[row] for row in pair]
+        names[side], names[1 - side] = name, names[side if name == names[1 - side] else 1 - side]
+        selection.choose(current, names)
+
+    for side, (column, title) in enumerate(zip(columns, ("First", "Second"), strict=True)):
+        bound = widgets.bound(
+            f"pair-{title.lower()}", result.names[pair[side]], partial(choose, side)
+        )
+        column.selectbox(f"{title} system", result.names, **bound)
+    return pair
 
 
-def choose(names: Sequence[str]) -> None:
-    st.session_state.update(dict(zip(_KEYS, names, strict=True)))
-
-
-def show(result: Comparison, palette: Palette, pair: tuple[int, int]) -> None:
-    *pickers, value = st.columns([2, 2, 1], vertical_alignment="bottom")
-    for column, title, key in zip(pickers, ("First system", "Second system"), _KEYS, strict=True):
-        column.selectbox(title, result.names, key=key, persist_state="session")
+def show(current: Session, result: Comparison, palette: Palette) -> None:
+    *columns, value = st.columns([2, 2, 1], vertical_alignment="bottom")
+    pair = pickers(current, result, columns)
     value.metric("Distance", f"{result.distances[pair]:.4g}")
     if "p" not in result.settings:
         st.caption("This distance is not a transport between modes, so it has no plan to show.")

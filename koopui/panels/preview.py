@@ -7,7 +7,7 @@ import streamlit as st
 from koopcore import KoopscopeError, check_values, plot, unpadded
 from koopcore.analysis import prepared_system
 from koopcore.io import CORRECTIONS
-from koopui import charts, results, widgets
+from koopui import address, charts, results, selection, widgets
 from koopui.datasets import Dataset
 from koopui.panels.files import shape
 from koopui.state import Session
@@ -24,9 +24,9 @@ def show(current: Session) -> None:
         _undo_crop(dataset, list(dataset.parts))
         return
     controls = st.container(horizontal=True, vertical_alignment="bottom")
-    row = rows[
-        controls.selectbox("System", rows, key="previewed", width=320, persist_state="session")
-    ]
+    first = next((name for name in selection.names(current)), next(iter(rows)))
+    bound = address.bound("previewed", first, rows)
+    row = rows[controls.selectbox("System", rows, width=320, **bound)]
     system, problem = row.system, None
     key = next(key for key, part in dataset.parts.items() if part is row.part)
     try:

@@ -12,7 +12,7 @@ from koopui.text import markdown
 
 T = TypeVar("T")
 
-_REDRAW = 1.0  # seconds
+_REDRAW, _UNANNOUNCED = 1.0, 0.3  # seconds
 
 
 def keep(current: Session, name: str, key: object, make: Callable[[], Job[T]]) -> Job[T]:
@@ -51,11 +51,37 @@ def controls(job: Job[Any], label: str, key: str, note: str = "") -> None:
             on_click=job.stop if job.running else job.start,
         )
         if job.running:
-            st.progress(job.share, markdown(job.status))
+            st.progress(job.pace.share, markdown(job.pace.words))
         elif note:
             st.caption(note)
     if job.error:
         st.error(markdown(job.error), icon=":material/error:")
+
+
+def wait(job: Job[Any], label: str) -> None:
+    """Start the job, unless the user has stopped it, and hold the page until it ends.
+
+    Each update of its progress is where Streamlit ends a run that a newer one has replaced.
+    """
+
+    def has_ended(seconds: float) -> bool:
+        if not job.started:  # or another tab that waited for it has moved on
+            job.start()
+        return job.wait(seconds) and job.started
+
+    place = st.empty()
+    if not has_ended(_UNANNOUNCED):
+        bar = place.container(
+            key="progress", horizontal=True, vertical_alignment="bottom", wrap=False
+        )
+        progress = bar.empty()
+        bar.button("Stop", "stop-waiting", on_click=job.stop)
+        while not has_ended(0.1):
+            progress.progress(job.pace.share, markdown(job.pace.words))
+        place.empty()
+    if not (job.done or job.error):
+        with place.container():
+            controls(job, label, "resume-waiting", "Stopped. What was finished is kept.")
 
 
 def sidebar(current: Session) -> None:
@@ -68,7 +94,7 @@ def sidebar(current: Session) -> None:
     def part() -> None:
         for job in shown():
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                st.progress(job.share, markdown(f"{job.title}. {job.status}"))
+                st.progress(job.pace.share, markdown(f"{job.title}. {job.pace.words}"))
                 st.button("Stop", f"stop-{id(job)}", on_click=job.stop, type="tertiary")
 
     part()

@@ -8,7 +8,7 @@ import streamlit as st
 from koopcore import decay_name, plot
 from koopcore.analysis import Inspection
 from koopcore.plot import Drawn, Extent, style
-from koopui import charts
+from koopui import address, charts
 
 
 def signal(inspection: Inspection, drawn: Drawn) -> None:
@@ -62,7 +62,7 @@ def modes(inspection: Inspection, drawn: Drawn) -> None:
     modes = np.flatnonzero(upper)
     picker, words = st.columns([1, 3], vertical_alignment="bottom")
     places = range(1, len(modes) + 1)
-    place = picker.selectbox("Mode, by importance", places, key="mode", persist_state="session")
+    place = picker.selectbox("Mode, by importance", places, **address.bound("mode", 1, places))
     index = int(modes[place - 1])
     words.markdown(
         f"It is at **{spectrum.frequencies[index]:.4g} {unit}**, and has residual "
