@@ -24,7 +24,12 @@ from ._errors import (
     SettingsError as SettingsError,
     listed as listed,
 )
-from ._grouping import grouped as grouped, is_numeric as is_numeric, label_table as label_table
+from ._grouping import (
+    grouped as grouped,
+    is_graded as is_graded,
+    is_numeric as is_numeric,
+    label_table as label_table,
+)
 from ._job import Job as Job
 from ._mend import unpadded as unpadded
 from ._methods import (

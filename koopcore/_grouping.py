@@ -10,6 +10,8 @@ from koopcore._system import System
 Column = tuple[str | float | None, ...]
 """One label of each system, or None. Those of a column are all numbers, or all text."""
 
+_MOST_GROUPED = 5
+
 
 def label_table(systems: Sequence[System]) -> dict[str, Column]:
     """Every label that some system has, by name, with "group" and "subject" first."""
@@ -37,6 +39,11 @@ def label_column(systems: Sequence[System], name: str) -> Column:
 
 def is_numeric(values: Sequence[object]) -> bool:
     return not any(isinstance(value, str) for value in values)
+
+
+def is_graded(values: Sequence[object]) -> bool:
+    """Whether these are numbers with too many values to be tested as groups."""
+    return is_numeric(values) and len(set(values) - {None}) > _MOST_GROUPED
 
 
 def group_names(name: str, values: Column) -> list[str | None]:

@@ -32,12 +32,9 @@ class Sample:
 
 @functools.cache
 def _watch() -> list[System]:
-    path = SAMPLES / "watch_exercises.npz"
-    with np.load(path) as archive:
-        sides = archive["side"].tolist()
     systems = []
-    for system, side in zip(koopcore.load(path), sides, strict=True):
-        exercise = _EXERCISES[str(system.group)]
+    for system in koopcore.load(SAMPLES / "watch_exercises.npz"):
+        exercise, side = _EXERCISES[str(system.group)], system.labels["side"]
         systems.append(system.replace(name=f"{exercise} {system.subject} {side}", group=exercise))
     return sorted(systems, key=lambda system: system.name)
 

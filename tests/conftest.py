@@ -72,3 +72,10 @@ def _no_job_outlives_its_test():
     yield
     if jobs := sys.modules.get("koopui.jobs"):
         jobs.stop_all()
+
+
+@pytest.fixture(autouse=True)
+def _nothing_is_computed_ahead(monkeypatch, request):
+    """It would take the tests' cores, and add to `fits`."""
+    if "koopui.ahead" in sys.modules and "ahead" not in request.node.name:
+        monkeypatch.setattr("koopui.ahead.prepare", lambda *given: None)

@@ -17,6 +17,7 @@ from koopcore import (
     SettingsError,
     System,
     carried_over,
+    grouped,
     open_project,
     require_writable,
     write_files,
@@ -24,6 +25,8 @@ from koopcore import (
 from koopcore.export import RESULT_FILES, SUFFIX, TABLES, encoded
 from koopcore.io import CORRECTIONS, WAYS_TO_MEND, doubts, gather_sources, read_all
 from koopui import study_files
+
+TESTS = "tests.json"
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
@@ -88,7 +91,8 @@ def load_inputs(
         if len(arguments.paths) > 1 or corrections or arguments.metadata or arguments.atlas:
             raise ReadError("A project is complete as it is. Give it alone, without corrections.")
         project = open_project(arguments.paths[0])
-        systems, warnings, stored = list(project.systems), list(project.warnings), project.settings
+        systems, warnings = grouped(project.systems, project.by), list(project.warnings)
+        stored = project.settings
     else:
         systems, warnings = read_files(arguments, arguments.paths, results)
         stored = {"method": DEFAULT_METHOD}
@@ -136,6 +140,7 @@ def save(out: Path, files: Mapping[str, bytes]) -> None:
     runs = (
         exported if "distances.npz" in exported else [],
         RESULT_FILES,
+        (*RESULT_FILES, TESTS),
         study_files.written_in(out),
     )
     there = (set(run) for run in runs if all((out / name).is_file() for name in run))

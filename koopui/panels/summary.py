@@ -7,7 +7,7 @@ import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 
-from koopcore import Comparison, KoopscopeError, association, compare, is_numeric, listed, plot
+from koopcore import Comparison, KoopscopeError, association, compare, is_graded, listed, plot
 from koopcore.analysis import Separation, extreme_pairs, nearest_neighbours, separation
 from koopcore.evidence import groups_less_copies
 from koopui import charts, results, selection
@@ -20,7 +20,7 @@ _MOST_FITTED = 12  # for the plane alone, under a method that has no modes
 def verdict(current: Session, result: Comparison) -> str:
     """In Markdown."""
     by = current.dataset.by
-    if by != "group" and is_numeric(own := result.labels.get(by, "")) and len(set(own)) > 6:
+    if by != "group" and is_graded(result.labels.get(by, ())):
         try:
             return markdown(association(result, by).sentence)
         except KoopscopeError as error:
