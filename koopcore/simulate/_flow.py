@@ -1,8 +1,9 @@
 """Integrates a differential equation for one set of parameters, or along a range of one."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,9 @@ _AT_REST = 1e-6  # a smaller spread is mostly the solver's error
 _WORK_FOR_ALL, _WORK_FOR_ONE = 20_000_000, 3_000_000
 _MOST_ORBITS = 5000
 _PREVIEW_TRIALS, _PREVIEW_STEPS = 3, 3000
+
+Start = tuple[str, Sequence[float], Sequence[float]]
+"""An orbit's group, its parameters and its first state."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Flow:
     discard: float
     glance: float
     """The seconds that make a clear phase portrait."""
-    family: tuple[str, float, float]
+    family: tuple[str, float, float] | None
     """A parameter and a range that are worth seeing."""
     portrait: tuple[int, int] = (0, 1)
 
@@ -70,21 +74,18 @@ class Flow:
         members = self._members(values)
         copies, trials, dt = values["copies"], values["trials"], values["dt"]
         times = values["discard"] + dt * np.arange(self._steps(values, len(members)))
-        total = len(members) * copies
-        work = min(_WORK_FOR_ONE, _WORK_FOR_ALL // (total * trials))
-        systems: list[System] = []
-        for index, (group, parameters) in enumerate(members.items()):
+        starts = []
+        for group, parameters in members.items():
             for copy in range(copies):
                 # Groups share their starts, so that they differ by the parameter alone.
-                starting = np.random.default_rng([values["seed"], copy])
+                rng = np.random.default_rng([values["seed"], copy])
+                starts += [(group, parameters, self.start(rng, *parameters)) for _ in range(trials)]
+        orbits = self._orbits(starts, times, values["seed"], progress or (lambda *_: None))
+        systems: list[System] = []
+        for index, group in enumerate(members):
+            for copy in range(copies):
                 noising = np.random.default_rng([values["seed"], copy, index + 1])
-                orbits: list[Floats] = []
-                for _ in range(trials):
-                    if progress:
-                        progress("Integrating", len(systems) * trials + len(orbits), total * trials)
-                    start = self.start(starting, *parameters)
-                    orbits.append(self._recorded(start, parameters, times, work, group))
-                samples = observed(np.array(orbits), values["noise"], noising)
+                samples = observed(np.array([*islice(orbits, trials)]), values["noise"], noising)
                 name = f"{group} run {copy + 1}"
                 systems.append(System(samples, 1 / dt, name, group, channels=self.channels))
         return systems
@@ -135,24 +136,24 @@ class Flow:
         options = {"rtol": _TOLERANCE, "atol": _TOLERANCE, "mxstep": 10**8, "tfirst": True}
         return np.asarray(odeint(guarded, start, np.r_[0.0, times], **options)[1:])
 
-    def _recorded(
-        self,
-        start: Sequence[float],
-        parameters: Sequence[float],
-        times: Floats,
-        work: int,
-        group: str,
-    ) -> Floats:
-        try:
-            samples = self.orbit(start, parameters, times, work)[:, : len(self.channels)]
-        except SettingsError as error:
-            raise error.about(group) from None
-        if np.ptp(samples, axis=0).max() < _AT_REST:
-            raise SettingsError(
-                f"{group}: The orbit has come to rest before the trial begins, so the trial would "
-                "hold only the solver's error. Discard less time, or change the parameters."
-            )
-        return samples
+    def _orbits(
+        self, starts: Sequence[Start], times: Floats, seed: int, progress: Progress
+    ) -> Iterator[Floats]:
+        """The recorded channels from each start."""
+        work = min(_WORK_FOR_ONE, _WORK_FOR_ALL // len(starts))
+        for done, (group, parameters, start) in enumerate(starts):
+            progress("Integrating", done, len(starts))
+            try:
+                samples = self.orbit(start, parameters, times, work)[:, : len(self.channels)]
+            except SettingsError as error:
+                raise error.about(group) from None
+            if np.ptp(samples, axis=0).max() < _AT_REST:
+                raise SettingsError(
+                    f"{group}: The orbit has come to rest before the trial begins, so the trial "
+                    "would hold only the solver's error. Discard less time, or change the "
+                    "parameters."
+                )
+            yield samples
 
     def _steps(self, values: Mapping[str, Any], members: int) -> int:
         """Samples in a trial, once the size of the whole set is known to be within the limits."""
@@ -183,7 +184,7 @@ class Flow:
         symbols = {name: own.label.partition(",")[0] for name, own in self.parameters.items()}
         if not ranged:
             words = (f"{symbol} = {_written([values[n]])[0]}" for n, symbol in symbols.items())
-            return {", ".join(words): [values[name] for name in self.parameters]}
+            return {", ".join(words) or self.title: [values[name] for name in self.parameters]}
         [varied] = ranged
         return {
             f"{symbols[varied]} = {text}": [value if n == varied else values[n] for n in symbols]
