@@ -45,6 +45,10 @@ div:has(> .st-key-jobs) {order: 1; position: sticky; bottom: 0; z-index: 9; back
 .st-key-menu {display: grid; grid-template-columns: 1fr 1fr}
 div:has(> [class*=st-key-progress]) {position: fixed; top: 0.6rem; width: 40vw; z-index: 1000000}
 .stApp:not([data-test-script-state="notRunning"]) [class*=st-key-resume] {visibility: hidden}
+@media (max-width: 640px) {  /* after a touch, a chart's toolbar would stay over its data */
+  .stMainBlockContainer {padding-inline: 1rem}
+  .stPlotlyChart .modebar-container {display: none}
+}
 </style>"""
 
 
