@@ -3,13 +3,14 @@
 The dashboard and the command use these names. This package has no public Python interface.
 """
 
-from koopstudies._catalogue import STUDIES, find
+from koopstudies._catalogue import STUDIES, compute, find
 from koopstudies._metrics import Score
 from koopstudies._outcome import (
     NOT_REPRODUCED,
     REPRODUCED,
     Bars,
     Chart,
+    Exhibit,
     Figure,
     Heatmap,
     Outcome,
@@ -29,6 +30,7 @@ __all__ = [
     "Bars",
     "Chart",
     "Context",
+    "Exhibit",
     "Figure",
     "Heatmap",
     "Outcome",
@@ -37,6 +39,7 @@ __all__ = [
     "Series",
     "Study",
     "Table",
+    "compute",
     "dumps",
     "find",
     "loads",

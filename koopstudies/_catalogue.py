@@ -1,9 +1,13 @@
 """The table of studies. A module is imported only when its study is wanted."""
 
+from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
-from koopcore import unknown
-from koopstudies._study import Study
+from koopcore import System, default_cache, unknown
+from koopcore.typing import Progress, Settings
+from koopstudies._outcome import Outcome
+from koopstudies._study import Context, Study
 
 STUDIES = {
     "lorenz": "koopstudies._lorenz",
@@ -24,3 +28,11 @@ def find(name: str) -> Study:
         raise unknown("study", name, STUDIES)
     study: Study = import_module(STUDIES[name]).STUDY
     return study
+
+
+def compute(
+    name: str, settings: Settings, samples: Path, systems: Sequence[System], progress: Progress
+) -> Outcome:
+    """A run from plain values, which can be sent to another process."""
+    context = Context(samples, progress, default_cache(keep_memory=True), systems=systems)
+    return find(name).compute(settings, context)

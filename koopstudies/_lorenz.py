@@ -86,6 +86,12 @@ def _compute(settings: Settings, context: Context) -> Outcome:
     )
 
 
+def _remake(settings: Settings) -> list[System]:
+    if not settings["paper_settings"]:
+        return _clips(settings)
+    return [paper.thinned(system) for system in _clips(settings, dt=0.01 / paper.EVERY)]
+
+
 def _clips(settings: Settings, dt: float = 0.01) -> list[System]:
     given = {name: settings[name] for name in ("clips", "recipe", "noise", "seed")}
     return lorenz_regimes(dt=dt, **given)
@@ -211,4 +217,5 @@ STUDY = Study(
     _compute,
     quick={"clips": 3, "recipe": "accurate", "tune": False},
     full={"clips": 30, "paper_settings": True},
+    remake=_remake,
 )

@@ -53,14 +53,18 @@ class Separation:
         return float(self.across.mean() - self.within.mean())
 
 
-def compute(settings: Settings, context: Context) -> Outcome:
+def _attractors(settings: Settings) -> list[System]:
     random = np.random.default_rng(settings["seed"])
-    systems = [
+    return [
         System(trials, 1 / shared.DT, f"ρ = {rho:g}", kind, channels="xyz")
         for kind, values in KINDS.items()
         for rho in values
         for trials in [shared.attractor(rho, settings["trials"], random)]
     ]
+
+
+def compute(settings: Settings, context: Context) -> Outcome:
+    systems = _attractors(settings)
     comparisons = {
         method: context.compare(systems, method, shared.method_settings(method, settings))
         for method in TITLES
@@ -175,4 +179,5 @@ STUDY = Study(
         SEED,
     ),
     compute,
+    remake=_attractors,
 )

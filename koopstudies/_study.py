@@ -76,6 +76,7 @@ class Study:
         full: What differs from them at the source's own size.
         command_only: Settings that the page must not offer, besides all free text.
         takes_systems: It can run on `Context.systems` in place of its own data.
+        remake: The systems of its one exhibit, from the settings, where that takes only seconds.
     """
 
     title: str
@@ -87,6 +88,7 @@ class Study:
     full: Settings = field(default_factory=dict)
     command_only: tuple[str, ...] = ()
     takes_systems: bool = False
+    remake: Callable[[Settings], list[System]] | None = None
 
     @property
     def page_settings(self) -> dict[str, Setting]:

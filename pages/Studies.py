@@ -18,19 +18,19 @@ with st.sidebar:
         **address.bound("study", next(iter(STUDIES)), STUDIES),
     )
     st.caption(markdown(f"{study.question} {study.source}."))
-    panel.controls(current, name)
+    form = panel.controls(current, name)
 
-asked = panel.request(current, name)
 with st.container():
-    found = panel.outcome(current, asked)
+    run = panel.to_show(current, form)
+    asked, found = run.asked, run.outcome
     st.markdown(f"**{markdown(study.title)}.** {markdown(found.sentence)}")
 if found.figures:
     panel.figure(found, 0, name)
-st.markdown(f"**{'A recorded run' if asked.recorded else 'This run'}:** {markdown(found.scale)}")
-panel.actions(current, asked, found)
+st.markdown(f"**{'A recorded run' if run.recorded else 'This run'}:** {markdown(found.scale)}")
+panel.actions(current, run)
 
 titles = ["Claims and tables", *(markdown(figure.title) for figure in found.figures[1:])]
-numbers, *others = st.tabs(titles, key=f"study-tab-{name}", on_change="rerun")
+numbers, *others = address.tabs(f"study-tab-{name}", titles)
 if numbers.open:
     with numbers:
         panel.claims(found)

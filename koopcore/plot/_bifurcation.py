@@ -125,7 +125,7 @@ def _frame(found: "Bifurcation", places: Floats, index: int, colour: str, mode: 
 
 
 def _spaced(places: Floats) -> tuple[Any, ...]:
-    """One point in each cell of a grid that the orbits pass, so that an attractor is not crowded."""
+    """One point in each cell of a grid that the orbits pass, so that no attractor is crowded."""
     flat = places.reshape(-1, 2)
     shares = (flat - flat.min(axis=0)) / (np.ptp(flat, axis=0) + 1e-300)
     for cells in (80, 56, 40, 28, 20):

@@ -62,9 +62,9 @@ def read(text: str) -> Model:
                 ]
                 model.lines.append(" &= ".join(map(formula.latex, sides)))
                 _solve(model, rate, *sides)
-            elif _RANGE.search(right):
-                model.parameters[left] = _span(right, known, constants)
-            elif formula.names(tree := formula.parse(right, known, variables)) <= {*constants}:
+            elif _RANGE.search(right) or not (
+                formula.names(tree := formula.parse(right, known, variables)) - {*constants}
+            ):
                 model.parameters[left] = _span(right, known, constants)
             elif "noise" in formula.names(tree):
                 raise SettingsError("noise may stand only in a differential equation.")

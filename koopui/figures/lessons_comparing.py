@@ -154,7 +154,7 @@ def one_study(found: Fooled) -> go.Figure:
     bars["hovertemplate"] = "window %{customdata[0]}, rank %{customdata[1]}<extra></extra>"
     top = {"x": best + 1, "y": found.scores[best], "yanchor": "bottom", "showarrow": False}
     top |= {"text": "best", "font": LETTERS | {"color": _B}}
-    return _accuracy([bars], "Each setting, in one study", annotations=[top])
+    return _accuracy([bars], "Each setting, in a typical study", annotations=[top])
 
 
 def many_studies(found: Fooled) -> go.Figure:
@@ -166,7 +166,7 @@ def many_studies(found: Fooled) -> go.Figure:
             (found.fresh, _A, "on new data"),
         )
     ]
-    return _accuracy(traces, "Settings tried; the mean of many studies")
+    return _accuracy(traces, "Settings tried; mean of all studies")
 
 
 def _accuracy(traces: list[Trace], title: str, **layout: object) -> go.Figure:

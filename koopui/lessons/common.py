@@ -26,12 +26,6 @@ BY_POWER = "koopstd-weighted"
 class Slider(Setting):
     step: float = 1
 
-    def nearest(self, value: Any) -> Any:
-        """The position that is closest to an allowed value."""
-        if self.low is None:
-            return value
-        return self.kind(round(self.low + round((value - self.low) / self.step) * self.step, 9))
-
 
 def sliders(*declared: Slider) -> dict[str, Slider]:
     return {slider.name: slider for slider in declared}

@@ -127,8 +127,8 @@ def aliasing(window: int, hop: int) -> Folding:
     found = fitted(signal, rate, window=window, hop=hop, rank=4)
     looks = rate / hop
     folded = np.abs(true - looks * np.round(true / looks))
-    # The heaviest modes come first. One that carries next to nothing is not a tone.
-    heard = (found.eigenvalues.imag > 0) & (found.weights > 0.01)
+    # A mode that carries next to nothing, or predicts no better than chance, is not a tone.
+    heard = (found.eigenvalues.imag > 0) & (found.weights > 0.01) & ~found.background
     angles = np.angle(found.eigenvalues[heard]) / (2 * np.pi) * looks
     reported = np.sort(np.abs(found.frequencies[heard]))
     estimates = np.full(2, np.nan)

@@ -29,7 +29,7 @@ class Fooled:
     settings: list[tuple[int, int]]
     """The window and rank of each setting tried."""
     scores: Floats
-    """The first study's accuracy under each."""
+    """The accuracy under each in a typical study: one whose best is nearest to the mean."""
     tuned: Floats
     """The best accuracy among the first 1, 2, ... settings, averaged over studies."""
     fresh: Floats
@@ -49,12 +49,12 @@ def tuning(tried: int, recordings: int) -> Fooled:
     own, fresh = (part.mean(axis=2) for part in np.split(np.array(hits), [recordings], axis=2))
     best = np.array([own[: count + 1].argmax(axis=0) for count in range(tried)])
     tuned, kept = (np.take_along_axis(part, best, axis=0).mean(axis=1) for part in (own, fresh))
+    typical = np.abs(own.max(axis=0) - tuned[-1]).argmin()
     readings = (
-        Reading("Best score of one study", own[:, 0].max(), 0.5, "{:.0%}"),
-        Reading(f"Best score, mean of {_STUDIES}", tuned[-1], 0.5, "{:.0%}"),
+        Reading(f"Best score, mean of {_STUDIES} studies", tuned[-1], 0.5, "{:.0%}"),
         Reading("Those settings on new data", kept[-1], 0.5, "{:.0%}"),
     )
-    return Fooled(_GRID[:tried], own[:, 0], tuned, kept, readings)
+    return Fooled(_GRID[:tried], own[:, typical], tuned, kept, readings)
 
 
 @functools.cache

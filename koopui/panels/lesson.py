@@ -1,22 +1,26 @@
-"""A lesson's state, its mirror in the URL, and the parts of its page."""
+"""The parts of a lesson's page. The address holds the lesson, and where each one's sliders are."""
 
 import html
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
-from urllib.parse import urlencode
 
 import streamlit as st
 
-from koopui import charts, sliders, widgets
+from koopui import address, charts, inputs, sliders, widgets
 from koopui.figures.board import HEIGHT, TRUE
-from koopui.lessons.catalogue import LESSONS, Lesson
+from koopui.lessons.catalogue import LESSONS
 from koopui.lessons.common import Reading
-from koopui.text import markdown
+from koopui.panels import equations
 
-_STATE = "lessons"
+_TITLES = {name: own.title for name, own in LESSONS.items()} | {equations.NAME: equations.TITLE}
+_FIRST = next(iter(LESSONS))
+_TO_TOP = """
+export default function ({ data }) {
+  if (window.koopscopeLesson !== data) document.querySelector(".stMain")?.scrollTo(0, 0)
+  window.koopscopeLesson = data
+}
+"""
 # Streamlit's sizes suit a desk. These are read from the back of a room.
 STYLE = f"""<style>
 .st-key-setup p {{font-size: 1.2rem}}
@@ -34,91 +38,46 @@ STYLE = f"""<style>
 </style>"""
 
 
-@dataclass
-class Place:
-    """The open lesson, and where the sliders of each were left."""
-
-    name: str = next(iter(LESSONS))
-    moved: dict[str, Any] = field(default_factory=dict)
-    """By "lesson.slider", which no shared setting in a URL can be mistaken for."""
-
-    @property
-    def lesson(self) -> Lesson:
-        return LESSONS[self.name]
-
-    @property
-    def values(self) -> dict[str, Any]:
-        declared = self.lesson.sliders.items()
-        return {own: self.moved.get(f"{self.name}.{own}", s.default) for own, s in declared}
-
-    @property
-    def query(self) -> dict[str, Any]:
-        return {"lesson": self.name} | {f"{self.name}.{k}": v for k, v in self.values.items()}
-
-    def open(self, name: str) -> None:
-        self.name = name
+def opened() -> str:
+    if (name := address.get("lesson", _FIRST)) in _TITLES:
+        return name
+    st.toast("The link names no lesson that is here, so this is the first.", duration="long")
+    address.put("lesson", None)
+    return _FIRST
 
 
-def place() -> Place:
-    if _STATE not in st.session_state:
-        st.session_state[_STATE] = _from_url(st.query_params.to_dict())
-    kept: Place = st.session_state[_STATE]
-    return kept
-
-
-def _from_url(url: dict[str, str]) -> Place:
-    new = Place()
-    if (name := url.get("lesson", new.name)) not in LESSONS:
-        st.toast("The link names no lesson that is here, so this is the first.", duration="long")
-        return new
-    new.open(name)
-    for setting in new.lesson.sliders.values():
-        if (key := f"{name}.{setting.name}") in url:
-            try:
-                value = setting.check(url[key] if setting.choices else float(url[key]))
-            except ValueError:
-                message = f"The link's {setting.name} was ignored. It must be {setting.allowed}."
-                st.toast(markdown(message), duration="long")
-            else:
-                new.moved[key] = setting.nearest(value)
-    return new
-
-
-def contents(here: Place) -> None:
-    numbers = {name: number for number, name in enumerate(LESSONS, 1)}
+def contents(name: str) -> None:
+    """The list of lessons. Another lesson opens at its top."""
+    numbers = {own: number for number, own in enumerate(_TITLES, 1)}
     st.radio(
         "Lessons",
-        list(LESSONS),
-        format_func=lambda name: f"{numbers[name]} · {LESSONS[name].title}",
-        **widgets.bound("lesson", here.name, here.open),
+        _TITLES,
+        format_func=lambda own: f"{numbers[own]} · {_TITLES[own]}",
+        **address.bound("lesson", _FIRST, _TITLES),
     )
+    st.components.v2.component("koopscope_top", js=_TO_TOP)(data=name, key="to-top", height=0)
 
 
-def controls(here: Place) -> dict[str, Any]:
+def controls(name: str) -> dict[str, Any]:
     """The sliders, and the link to their present state. Returns the values to draw."""
     sliders.follow_drags()
-    values = here.values
+    values, link = {}, {"lesson": name}
     with st.container(key="sliders", horizontal=True, gap="medium", vertical_alignment="center"):
-        for name, own in here.lesson.sliders.items():
-            key = f"{here.name}.{name}"
-            state = key, values[name], partial(here.moved.__setitem__, key)
+        for own in LESSONS[name].sliders.values():
+            key, value, store = inputs.Inputs(f"{name}.").state(own, step=own.step)
+            link[key] = value
             if own.choices:
-                bound = widgets.bound(*state)
+                bound = widgets.bound(key, value, store)
                 st.segmented_control(own.label, own.choices, required=True, help=own.help, **bound)
             else:
-                values[name] = sliders.even(own, *state, own.step)
-        with st.popover("Copy link", icon=":material/link:"):
-            st.code(f"{st.context.url or ''}?{urlencode(here.query)}", None, wrap_lines=True)
-            st.caption(
-                "Opens this lesson with the sliders as they are now, for anyone who has Koopscope "
-                "running at this address. To serve a whole class from this computer, start it "
-                "with `--host`."
-            )
+                value = sliders.even(own, key, value, store, own.step)
+            values[own.name] = value
+        inputs.copy_link(link, "this lesson with the sliders as they are now")
     return values
 
 
-def pictures(here: Place, result: Any) -> None:
-    own = here.lesson.pictures
+def pictures(name: str, result: Any) -> None:
+    own = LESSONS[name].pictures
     columns = st.container(key="pictures").columns([picture.width for picture in own])
     for number, column in enumerate(columns):
         with column:
@@ -126,7 +85,7 @@ def pictures(here: Place, result: Any) -> None:
             if isinstance(drawn, str):
                 st.image(drawn, width="stretch", alt=own[number].alt)
             else:
-                charts.show(drawn, f"lesson-{here.name}-{number}", own[number].alt, grow=True)
+                charts.show(drawn, f"lesson-{name}-{number}", own[number].alt, grow=True)
 
 
 def readings(found: Sequence[Reading]) -> None:
@@ -141,12 +100,12 @@ def readings(found: Sequence[Reading]) -> None:
     st.html(f'<div class="readings">{"".join(cards)}</div>')
 
 
-def neighbours(here: Place) -> None:
-    names = list(LESSONS)
-    index = names.index(here.name)
+def neighbours(name: str) -> None:
+    names = list(_TITLES)
+    index = names.index(name)
     with st.container(horizontal=True):
         for step, word, icon in ((-1, "Back", "arrow_back"), (1, "Next", "arrow_forward")):
             if 0 <= index + step < len(names):
-                name = names[index + step]
-                label = f"{word}: {LESSONS[name].title}"
-                st.button(label, icon=f":material/{icon}:", on_click=here.open, args=(name,))
+                own = names[index + step]
+                label, icon = f"{word}: {_TITLES[own]}", f":material/{icon}:"
+                st.button(label, icon=icon, on_click=address.put, args=("lesson", own))

@@ -1,7 +1,6 @@
 """A simulator's sliders beside its live phase portrait, and the buttons that run it in full."""
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,34 +9,41 @@ import streamlit as st
 from koopcore import DEFAULT_METHOD, SETTINGS, KoopscopeError, Setting, plot
 from koopcore.plot import Palette
 from koopcore.simulate import SIMULATORS, Simulator
-from koopui import charts, results, shell, sliders, widgets
+from koopui import address, charts, results, shell, sliders
+from koopui.inputs import Inputs
+from koopui.panels import equations
 from koopui.state import SIMULATION, Session
 from koopui.text import count, markdown
 
-_LAST = "last-simulation"
+_LAST, _ENDS = "last-simulation", ("from", "to")
 _VALUES = Setting("values", "Values", int, 9, "Evenly spaced; each is a group.", low=2, high=24)
 
 
 def show(current: Session) -> None:
+    titles = {name: own.title for name, own in SIMULATORS.items()}
+    titles[equations.NAME] = equations.TITLE
     name = st.pills(
         "Simulator",
-        list(SIMULATORS),
-        default=next(iter(SIMULATORS)),
+        titles,
         required=True,
-        format_func=lambda name: SIMULATORS[name].title,
-        key="simulator",
+        format_func=titles.__getitem__,
         label_visibility="collapsed",
-        persist_state="session",
+        **address.bound("simulator", next(iter(titles)), titles),
     )
+    if name == equations.NAME:
+        equations.show(current, {"data-tab": "Simulate", "simulator": name})
+        return
     sliders.follow_drags()
-    simulator = SIMULATORS[name]
-    kept = current.simulations.setdefault(name, {})
-    inputs = _Inputs(name, kept)
+    simulator, inputs = SIMULATORS[name], Inputs(f"{name}-")
     controls, picture = st.columns([5, 6], gap="medium")
     with controls, st.container(gap="xsmall"):
         st.caption(simulator.summary)
         values = _controls(simulator, inputs)
-        st.button("Reset", icon=":material/undo:", type="tertiary", on_click=kept.clear)
+        ends = [f"{own}-{end}" for own in simulator.parameters for end in _ENDS]
+        names = [*simulator.settings, *ends, "varied", _VALUES.name]
+        st.button(
+            "Reset", icon=":material/undo:", type="tertiary", on_click=inputs.reset, args=(names,)
+        )
     with picture, st.container(gap="xsmall"):
         actions = st.container(gap="xsmall")
         sound = _preview(simulator, values)
@@ -45,49 +51,17 @@ def show(current: Session) -> None:
         _actions(current, simulator, values, sound)
 
 
-class _Inputs:
-    """Widgets whose values outlive a change of simulator, tab or page."""
-
-    def __init__(self, simulator: str, kept: dict[str, Any]) -> None:
-        self._simulator, self._kept = simulator, kept
-
-    def state(
-        self, name: str, default: Any, kind: str = ""
-    ) -> tuple[str, Any, Callable[[Any], None]]:
-        """A widget's key, its value, and where a change goes."""
-        store = partial(self._kept.__setitem__, name)
-        return f"{self._simulator}-{name}{kind}", self._kept.get(name, default), store
-
-    def field(self, setting: Setting) -> Any:
-        return widgets.field(setting, **widgets.bound(*self.state(setting.name, setting.default)))
-
-    def slider(self, setting: Setting) -> Any:
-        """A number field instead while exact values are typed, or for one beyond the slider."""
-        beyond = setting.slider and self._kept.get(setting.name, 0) > setting.slider
-        if st.session_state.get("typed") or beyond:
-            return self.field(setting)
-        return sliders.even(setting, *self.state(setting.name, setting.default, "-slider"))
-
-
-def _controls(simulator: Simulator, inputs: _Inputs) -> dict[str, Any]:
+def _controls(simulator: Simulator, inputs: Inputs) -> dict[str, Any]:
     settings = simulator.settings
     values = _family(simulator, inputs)
     sliding = [s for s in settings.values() if s.name in simulator.parameters or s.slider]
     texts = [s for s in settings.values() if s.kind is str and not s.choices]
     values |= {setting.name: inputs.field(setting) for setting in texts}
-    for group, draw, across in (
-        ([s for s in sliding if s.name not in values], inputs.slider, 2),
-        ([s for s in settings.values() if s not in sliding + texts], inputs.field, 3),
-    ):
-        for start in range(0, len(group), across):
-            row = st.columns(across, vertical_alignment="bottom")
-            for setting, column in zip(group[start:], row, strict=False):
-                with column:
-                    values[setting.name] = draw(setting)
-    return values
+    values |= inputs.grid([s for s in sliding if s.name not in values], 2, slide=True)
+    return values | inputs.grid([s for s in settings.values() if s not in sliding + texts], 3)
 
 
-def _family(simulator: Simulator, inputs: _Inputs) -> dict[str, Any]:
+def _family(simulator: Simulator, inputs: Inputs) -> dict[str, Any]:
     """The varied parameter with its values, if there is one."""
     if not simulator.family:
         return {}
@@ -98,7 +72,7 @@ def _family(simulator: Simulator, inputs: _Inputs) -> dict[str, Any]:
         ["", *simulator.parameters],
         format_func=lambda name: settings[name].label if name else "nothing",
         help="A group for each value. A bifurcation shows as a jump or a turn in the map.",
-        **widgets.bound(*inputs.state("varied", offered)),
+        **address.bound(f"{inputs.prefix}varied", offered, ["", *simulator.parameters]),
     )
     if not varied:
         return {}
@@ -107,8 +81,19 @@ def _family(simulator: Simulator, inputs: _Inputs) -> dict[str, Any]:
         span = [(3 * setting.default + (end or 0)) / 4 for end in (setting.low, setting.high)]
     with number:
         steps = inputs.field(_VALUES)
-    ends = tuple(round(float(end), sliders.decimals(setting)) for end in span)
-    low, high = sliders.even(setting, *inputs.state(f"{varied}-range", ends))
+    ends = [
+        replace(
+            setting, name=f"{varied}-{end}", default=round(float(at), sliders.decimals(setting))
+        )
+        for end, at in zip(_ENDS, span, strict=True)
+    ]
+
+    def store(places: tuple[float, float]) -> None:
+        for end, place in zip(ends, places, strict=True):
+            inputs.store(end.name, end.default, place)
+
+    shown = tuple(sorted(map(inputs.value, ends)))
+    low, high = sliders.even(setting, f"{inputs.prefix}{varied}-range", shown, store)
     return {varied: tuple(np.linspace(low, high, steps).tolist())}
 
 

@@ -8,38 +8,52 @@ from typing import Any
 
 import streamlit as st
 
+from koopcore import Setting
 from koopstudies import (
     AS_PUBLISHED,
     NOT_REPRODUCED,
     REPRODUCED,
     SIZES,
-    Context,
+    Exhibit,
     Outcome,
     Study,
     Table,
+    compute,
     find,
     loads,
 )
-from koopui import charts, results, shell, study_files, widgets
+from koopui import address, charts, jobs, results, shell, study_files, widgets
 from koopui.figures import studies as figures
+from koopui.inputs import Inputs
+from koopui.jobs import Job
+from koopui.panels import running
 from koopui.paths import SAMPLES
 from koopui.state import STUDY, Session
-from koopui.text import markdown
+from koopui.text import count, markdown
 
-_REQUEST = "study-request"
 _SIZES = dict(zip(SIZES, ("Quick", "Standard", "Full size"), strict=True))
 _BADGES = {REPRODUCED: ("green", "check"), NOT_REPRODUCED: ("red", "close")}
+_OWN = Setting("own", "", bool, False, "Load and label your recordings on the Data page.")
 _QUICK: dict[str, Outcome] = {}
 """Each study's quick run. It holds none of a user's data, so sessions share it."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Request:
     name: str
     settings: dict[str, Any]
     data_key: object = None
     """Set if the study is to run on the user's data."""
-    outcome: Outcome | None = None
+
+    @property
+    def key(self) -> tuple[object, dict[str, Any]]:
+        return self.data_key, self.settings
+
+
+@dataclass(frozen=True)
+class Run:
+    asked: Request
+    outcome: Outcome
     recorded: bool = False
     """The outcome is that of an earlier run of the command, which ships with Koopscope."""
 
@@ -50,59 +64,94 @@ def preset(study: Study, size: str) -> dict[str, Any]:
     return study.resolve() | {name: values[name] for name in study.page_settings}
 
 
-def request(current: Session, name: str) -> Request:
-    """The run that was last asked for, if of this study and these data; or the opening one."""
-    last: Request | None = st.session_state.get(_REQUEST)
-    if last and last.name == name and (last.data_key is None or last.data_key == current.data_key):
-        return last
-    _forget()
-    return _recorded(name) or _quick(name)
+def controls(current: Session, name: str) -> Request:
+    """The form, which starts with the opening run's settings. Only Run starts anything."""
+    study, inputs, start = find(name), Inputs(f"study-{name}-"), _opening(name).settings
+    own = study.takes_systems and inputs.value(_OWN)
+    values = start | {key: inputs.value(s, start[key]) for key, s in study.page_settings.items()}
+    asked = Request(name, values, current.data_key if own else None)
 
+    def fill(size: str | None) -> None:
+        for key, value in preset(study, size).items() if size else ():
+            inputs.store(key, start[key], value)
 
-def outcome(current: Session, asked: Request) -> Outcome:
-    study = find(asked.name)
-    quick = asked.data_key is None and asked.settings == preset(study, "quick")
-    found = asked.outcome or (_QUICK.get(asked.name) if quick else None)
-    if found is None:
-        if asked.data_key:
-            results.require_systems(current)
-        systems = current.dataset.systems if asked.data_key else []
-        with (
-            results.explained(),
-            results.progress_bar() as progress,
-            st.spinner("Running the study"),
-        ):
-            context = Context(SAMPLES, progress, results.cache(), systems=systems)
-            found = asked.outcome = study.compute(asked.settings, context)
-            if quick:
-                _QUICK[asked.name] = found
-    return found
+    def forget() -> None:
+        inputs.reset([*study.page_settings, _OWN.name])
+        keys = [key for key, _ in current.jobs.named(f"study-{name}")]
+        current.jobs.drop(lambda key: any(key is mine for mine in keys))
 
-
-def controls(current: Session, name: str) -> None:
-    """Nothing changes until Run is pressed."""
-    study = find(name)
-    with st.expander("Run with other settings", key="study-controls"):
-        size = st.radio(
-            "Start from", SIZES, format_func=_SIZES.__getitem__, key=f"study-size-{name}"
-        )
+    opened = address.bound("study-form", False)
+    with st.expander("Run with other settings", **opened):
+        size = next((size for size in SIZES if preset(study, size) == values), None)
+        bound = widgets.bound("study-size", size, fill)
+        st.pills("Start from", SIZES, format_func=_SIZES.__getitem__, **bound)
+        for key, setting in study.page_settings.items():
+            inputs.field(setting, start[key])
+        if study.takes_systems:
+            label = f"Use the current data: {markdown(current.titles[current.data])}"
+            st.toggle(label, help=_OWN.help, **widgets.bound(*inputs.state(_OWN)))
         if size == "full":
-            st.caption("This can take many minutes. It resumes if you stop it.")
-        with st.form(f"study-{name}-{size}", border=False):
-            values, key = preset(study, size), f"study-{name}-{size}"
-            values |= widgets.fields(list(study.page_settings.values()), values, key, 1)
-            own = study.takes_systems and st.toggle(
-                f"Use the current data: {markdown(current.titles[current.data])}",
-                help="Load and label your recordings on the Data page.",
-                key="study-own",
-            )
-            if st.form_submit_button("Run", type="primary", icon=":material/play_arrow:"):
-                with results.explained():
-                    settings = study.resolve(given=values)
-                data_key = current.data_key if own else None
-                st.session_state[_REQUEST] = Request(name, settings, data_key)
-    if request(current, name) is st.session_state.get(_REQUEST):
-        st.button("Drop this run", icon=":material/undo:", type="tertiary", on_click=_forget)
+            st.caption("This can take many minutes. It goes on while you use other pages.")
+        _run_button(current, asked, "study-run")
+    if asked != _opening(name) or current.jobs.named(f"study-{name}"):
+        st.button(
+            "Drop my runs and settings", icon=":material/undo:", type="tertiary", on_click=forget
+        )
+    return asked
+
+
+def to_show(current: Session, asked: Request) -> Run:
+    """The run with the form's settings, or else the latest, or the opening one. Says which."""
+    mine = [
+        (Request(asked.name, settings, data_key), job)
+        for (data_key, settings), job in current.jobs.named(f"study-{asked.name}")
+        if data_key in (None, current.data_key)
+    ]
+    unfinished = [(own, job) for own, job in mine if not job.done and (job.running or own == asked)]
+    for number, (_, job) in enumerate(unfinished):
+        running.live(job, partial(running.controls, job, "Run", f"study-job-{number}"))
+    runs = [Run(own, job.result) for own, job in mine if job.result]
+    run = next((own for own in runs if own.asked == asked), None)
+    if run is None:
+        latest = runs and asked != _opening(asked.name)
+        run = runs[-1] if latest else _recorded(asked.name) or _quick(current, asked.name)
+    if run.asked != asked:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.info(markdown(_difference(run.asked, asked)), icon=":material/info:")
+            if not unfinished:
+                _run_button(current, asked, "study-run-form")
+    return run
+
+
+def _difference(ran: Request, asked: Request) -> str:
+    def words(value: object) -> str:
+        return (
+            "not set"
+            if value is None
+            else {"True": "on", "False": "off"}.get(own := str(value), own)
+        )
+
+    changes = [
+        f"{setting.label.lower()} {words(ran.settings[key])}, not {words(asked.settings[key])}"
+        for key, setting in find(ran.name).page_settings.items()
+        if ran.settings[key] != asked.settings[key]
+    ]
+    if ran.data_key != asked.data_key:
+        changes.append("your data" if ran.data_key else "the study's data, not yours")
+    return f"The run below is not the form's. It has {'; '.join(changes)}."
+
+
+def _run_button(current: Session, asked: Request, key: str) -> None:
+    def start() -> None:
+        systems = current.dataset.systems if asked.data_key else []
+        work = jobs.apart(partial(compute, asked.name, asked.settings, SAMPLES, systems))
+        make = partial(Job, work, find(asked.name).title, "Studies")
+        running.keep(current, f"study-{asked.name}", asked.key, make).start()
+
+    empty = bool(asked.data_key and not current.dataset.systems)
+    st.button(
+        "Run", key, on_click=start, type="primary", icon=":material/play_arrow:", disabled=empty
+    )
 
 
 def figure(found: Outcome, number: int, key: str) -> None:
@@ -142,15 +191,17 @@ def table(shown: Table) -> None:
         st.caption(markdown(shown.caption))
 
 
-def actions(current: Session, asked: Request, found: Outcome) -> None:
+def actions(current: Session, run: Run) -> None:
     """Open the systems in the other pages, or take the results away."""
+    asked, found = run.asked, run.outcome
+    lacking = run.recorded and not find(asked.name).remake  # a record holds no systems
     with st.container(horizontal=True):
         for number, exhibit in enumerate(found.exhibits):
-            label, icon = f"Open: {markdown(exhibit.title)}", shell.PAGES["Compare"][1]
+            label = f"Open{' those of a quick run' * lacking}: {markdown(exhibit.title)}"
             hint = "Makes these systems and the study's settings current on every page."
-            hint += " They come from a quick run." if asked.recorded else ""
-            if st.button(label, f"study-open-{number}", hint, icon=icon):
-                _open(current, asked, number, found)
+            hint += " The recorded run's own do not ship with Koopscope." * lacking
+            if st.button(label, f"study-open-{number}", hint, icon=shell.PAGES["Compare"][1]):
+                _open(current, run, exhibit)
         st.download_button(
             "Tables and figures",
             partial(archive, asked, found),
@@ -171,28 +222,45 @@ def archive(asked: Request, found: Outcome) -> bytes:
     return content.getvalue()
 
 
-def _open(current: Session, asked: Request, number: int, found: Outcome) -> None:
-    exhibit = found.exhibits[number]
-    if asked.recorded:  # a record holds no systems
-        fresh = outcome(current, _quick(asked.name)).exhibits
-        exhibit = next((other for other in fresh if other.title == exhibit.title), fresh[0])
-    current.show(STUDY, exhibit.title, exhibit.description, exhibit.systems)
+def _open(current: Session, run: Run, exhibit: Exhibit) -> None:
+    title, systems = exhibit.title, exhibit.systems
+    if run.recorded and (remake := find(run.asked.name).remake):
+        with st.spinner("Simulating the run's systems"):
+            systems = remake(run.asked.settings)
+    elif run.recorded:
+        fresh = _quick(current, run.asked.name).outcome.exhibits
+        exhibit = next((other for other in fresh if other.title == title), fresh[0])
+        title, systems = f"{exhibit.title}, quick run", exhibit.systems
+        st.toast(f"These {count(len(systems), 'system')} are a quick run's.", duration="long")
+    current.show(STUDY, title, exhibit.description, systems)
     current.apply(exhibit.method, {**AS_PUBLISHED, **exhibit.settings})
     st.switch_page(shell.PAGES["Compare"][0])
 
 
-def _quick(name: str) -> Request:
-    return Request(name, preset(find(name), "quick"))
+def _opening(name: str) -> Request:
+    return run.asked if (run := _recorded(name)) else Request(name, preset(find(name), "quick"))
+
+
+def _quick(current: Session, name: str) -> Run:
+    """It takes seconds, once for the server, so the page waits for it."""
+    asked = Request(name, preset(find(name), "quick"))
+    if name not in _QUICK:
+        work = partial(compute, name, asked.settings, SAMPLES, [])
+        job = running.keep(current, "quick-study", name, lambda: Job(work))
+        running.wait(job, "Run")
+        with results.explained():
+            if job.error:
+                raise job.error
+        if job.result is None:
+            st.stop()
+        _QUICK[name] = job.result
+    return Run(asked, _QUICK[name])
 
 
 @cache
-def _recorded(name: str) -> Request | None:
+def _recorded(name: str) -> Run | None:
     path = SAMPLES / "studies" / f"{name}.json"
     if not path.exists():
         return None
     settings, found = loads(path.read_text(encoding="utf-8"))
-    return Request(name, settings, outcome=found, recorded=True)
-
-
-def _forget() -> None:
-    st.session_state.pop(_REQUEST, None)
+    return Run(Request(name, settings), found, recorded=True)
