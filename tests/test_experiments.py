@@ -1,5 +1,7 @@
 """Events, epochs, spikes and labels, from files and from other libraries' objects."""
 
+import ast
+import json
 import warnings
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 from scipy.io import savemat
 
 import koopcore as kc
+from koopui.cli import main
 
 RATE = 100.0
 
@@ -75,20 +78,26 @@ def recording(steps=2000, seed=0):
 
 @pytest.mark.parametrize(
     ("name", "mark", "rest", "label"),
-    [("Marker0", 3, 0, "3"), ("event", "tone", "", "tone"), ("remark", "tone", "", "tone")],
+    [
+        ("Marker0", 3, 0, "3"),
+        ("event", "tone", "", "tone"),
+        ("remark", "tone", "", "tone"),
+        ("Trigger", "S 1", "0", "S 1"),
+        ("stim", 2, np.nan, "2"),
+    ],
 )
 def test_a_column_of_markers_gives_events_that_stay_on_their_samples_across_a_gap(
     tmp_path, name, mark, rest, label
 ):
     frame = recording()
-    frame[name] = np.where(np.isin(frame.index, [200, 201, 780, 1200]), mark, rest)
+    frame[name] = np.where(np.isin(frame.index, [300, 301, 780, 1200]), mark, rest)
     frame.drop([*range(800, 1000), 100, 1100]).to_csv(tmp_path / "a.csv", index=False)
     [system], _ = load(tmp_path / "a.csv")
     assert system.channels == ("C3", "C4")
-    assert system.events == ((2.0, label), (7.8, label), (pytest.approx(12.0), label))
+    assert system.events == ((3.0, label), (7.8, label), (pytest.approx(12.0), label))
     [cut], said = load(tmp_path / "a.csv", events=label, epochs="0 to 500 ms")
     assert "Dropped 1 of 3 epochs" in said
-    np.testing.assert_allclose([own[0, 0] for own in cut.trials], frame.C3[[200, 1200]])
+    np.testing.assert_allclose([own[0, 0] for own in cut.trials], frame.C3[[300, 1200]])
 
 
 def test_each_trial_keeps_its_own_events(tmp_path):
@@ -296,3 +305,41 @@ def test_mne_objects_give_what_mne_itself_cuts():
     np.testing.assert_array_equal(taken.trials, ours.trials)
     assert (taken.conditions, taken.starts) == (("tone", "tone"), ours.starts)
     assert kc.compare([raw, theirs]).systems[1].rate == RATE
+
+
+def test_the_command_tests_a_label_a_number_and_two_factors(tmp_path, capsys):
+    ages, drugs = np.arange(20, 36), ["a", "b"] * 8
+    time = np.arange(300)[:, None]
+    waves = np.sin(time * ages / 40).T[..., None] + 0.1 * noise(16, 300, 1)
+    np.savez(tmp_path / "set.npz", X=waves, age=ages, drug=drugs, site=["x"] * 8 + ["y"] * 8)
+    out, titles = tmp_path / "out", []
+    for flags in ("--by age", "--by drug --covariate age", "--by drug --by site", ""):
+        assert main(["compare", str(tmp_path / "set.npz"), "--out", str(out), *flags.split()]) == 0
+        found = json.loads((out / "tests.json").read_text()) if flags else []
+        assert all(own["sentence"] in capsys.readouterr().out for own in found[:1])
+        titles += [own["call"]["function"] for own in found if own["call"]]
+    assert titles == ["association", "tracks", "group_test", "group_test", "grid"]
+    assert not (out / "tests.json").exists()
+    assert main(["compare", str(tmp_path / "set.npz"), "--out", str(out), "--by", "aeg"]) == 2
+    assert "Did you mean age" in capsys.readouterr().err
+
+
+def test_a_project_keeps_its_queries_and_no_call_in_it_can_run_other_code(tmp_path):
+    systems = [kc.System(noise(200, 2, seed=n), RATE, f"s{n}", "ab"[n % 2]) for n in range(9)]
+    odd = systems[0].replace(name='"]);import os#\n', events=[(1, "go")])
+    results = [kc.classify(systems[8:], [odd, *systems[1:8]]), kc.timeline(odd, 0.5, 0.25)]
+    results += [
+        kc.Finding(f"t{number}", "", call=call)
+        for number, call in enumerate(
+            [kc.Call("load"), kc.Call("grid", {"a=1)#": 1}), kc.Call("timeline", {"scheduler": ""})]
+        )
+    ]
+    kc.Project([odd, *systems[1:8]], queries=systems[8:], results=results).save(tmp_path / "p")
+    project = kc.open_project(tmp_path / "p")
+    assert project.queries[0].digest == systems[8].digest
+    assert project.analysis().drawable.keys() == {"classification", "timeline"}
+    project.export(tmp_path, "script")
+    script = ast.parse((tmp_path / "repeat.py").read_text())
+    calls = [node.func.attr for node in script.body[-1].iter.elts]
+    assert calls == ["group_test", "classify", "timeline"]
+    assert odd.name in [node.value for node in ast.walk(script) if isinstance(node, ast.Constant)]

@@ -162,3 +162,13 @@ def test_pickled_weights_and_a_models_own_code_are_not_loaded(tmp_path, tiny, fl
     assert command(tmp_path / "out", folder, *flags) == 2
     assert "custom code" in capsys.readouterr().err
     assert not (tmp_path / "ran").exists()
+
+
+def test_several_layers_come_from_one_pass_and_load_with_their_labels(tiny, flags, tmp_path):
+    model, out = tiny("small"), tmp_path / "out"
+    assert command(out, model, *flags, "--layers", "0, -1") == 0
+    for layer in (0, 2):
+        assert_matches_a_plain_pass(out / f"layer {layer}" / "small.npz", model, layer)
+    labels = koopcore.label_table(koopcore.load(out))
+    assert (labels["layer"], set(labels["model"])) == ((0,) * 6 + (2,) * 6, {"small"})
+    assert command(tmp_path / "other", model, *flags, "--layers", "1,x") == 2

@@ -183,3 +183,13 @@ def test_the_module_is_evaluated_and_left_as_found_even_if_it_fails(batch):
 def test_mistakes_are_named(batch, forward, options, error, words):
     with pytest.raises(error, match=words):
         record(Wrapped(forward, core=nn.Linear(3, 3)), batch, **options)
+
+
+def test_several_layers_come_from_one_pass(batch):
+    net, calls = nn.Sequential(nn.Linear(3, 5), nn.Tanh(), nn.Linear(5, 2)), []
+    net.register_forward_hook(lambda *given: calls.append(1))
+    early, late = record(net, batch, layer=["1", "2"], name="net", labels={"step": 9})
+    assert (len(calls), late.name) == (1, "net 2")
+    assert late.labels == {"step": 9, "layer": "2", "depth": 1}
+    assert_holds(early, net[:2](batch))
+    assert_holds(late, net(batch))

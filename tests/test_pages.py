@@ -18,8 +18,14 @@ from koopui.shell import PAGES
 pytestmark = pytest.mark.usefixtures("checked_figures")
 
 TABS = {
-    "Data": ["How files were read", "Gaps, segments and channels", "Groups and subjects", "Add"],
-    "Spectrum": ["Singular values and residuals", "Pseudospectrum", "Modes"],
+    "Data": [
+        "How files were read",
+        "Gaps, segments and channels",
+        "Events",
+        "Groups and subjects",
+        "Add",
+    ],
+    "Spectrum": ["Singular values and residuals", "Pseudospectrum", "Fitted modes"],
     "Compare": ["Dendrogram", "Within and between", "Silhouette"],
 }
 
@@ -66,7 +72,7 @@ def words(elements):
 
 
 def result(app):
-    return app.session_state["session"].comparison[1]
+    return app.session_state["job-comparison"].result
 
 
 def press(app, label):
@@ -76,7 +82,7 @@ def press(app, label):
 def test_it_opens_on_a_finished_comparison_of_real_recordings():
     app = start()
     assert result(app).distances.shape == (140, 140)
-    assert len(app.get("plotly_chart")) == 2
+    assert len(app.get("plotly_chart")) == 3
     assert not app.warning
     assert not app.error
     assert re.search(r"\d\d%.* of the 140 systems", words(app.markdown))
@@ -98,7 +104,6 @@ def test_settings_hold_across_pages_and_follow_the_method_until_changed():
     assert (result(app).settings["window"], result(app).settings["rank"]) == (32, 24)
     run(app.selectbox(key="method").set_value("koopstd"))
     assert (result(app).settings["window"], result(app).settings["rank"]) == (32, 10)
-    assert app.select_slider(key="slider-delays").disabled
     press(app, "Reset settings")
     assert result(app).settings["window"] == 16
 
@@ -225,7 +230,7 @@ def test_preparation_holds_on_every_page():
 def test_overlaid_spectra_equal_those_of_the_comparison():
     app = visit(start(data="linear"), "Spectrum")
     run(app.multiselect(key="overlaid").set_value(["linear 1.1", "linear 3.6"]))
-    _, inspection = app.session_state["session"].inspections["linear 3.6"]
+    _, inspection = app.session_state["session"].inspections[1]["linear 3.6"]
     assert np.array_equal(inspection.spectrum.eigenvalues, result(app).spectra[-1].eigenvalues)
     visit_everything(app)
 

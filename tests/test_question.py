@@ -54,8 +54,7 @@ def test_the_comparison_asks_about_rates_and_the_sidebar_shows_the_time_scale():
     assert "The lowest rate is 50 Hz" in words(app.info)
     assert len(app.get("plotly_chart")) == 2
     press(app, "Leave out the systems that are too slow")
-    current = app.session_state["session"]
-    result = current.comparison[1]
+    result = app.session_state["job-comparison"].result
     assert result.names == ("a", "b")
     assert f"downsample by {result.settings['downsample']}" in words(app.sidebar.caption)
     assert "oscillates at 40.0" in words(visit(app, "Spectrum").markdown)

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections import Counter
+import sys
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -31,7 +31,8 @@ class Cells:
         self._lines: list[str] = []
         self._line_numbers: list[int] = []
         self._pending = self._read = 0
-        self._bad: Counter[int] = Counter()
+        self._bad: dict[int, dict[int, str]] = {}
+        """By column and row, the text where a number was expected."""
         self._first_bad: dict[int, tuple[int, str]] = {}
 
     def add(self, lines: Sequence[str], first_number: int) -> None:
@@ -50,13 +51,16 @@ class Cells:
         columns = dict(zip(self._numeric, numbers.T, strict=True))
         columns |= {i: np.array(texts, dtype=object) for i, texts in self._texts.items()}
         for i, (number, cell) in sorted(self._first_bad.items(), key=lambda item: item[1]):
+            known, bad = columns[i][np.isfinite(columns[i])], len(self._bad[i])
+            if bad >= len(known) or (bad > 1 and not known.any()):  # markers that start late
+                words = np.full(self.count, "", dtype=object)
+                words[np.isfinite(columns[i])] = [f"{value:.15g}" for value in known]
+                words[list(self._bad[i])] = list(self._bad[i].values())
+                columns[i] = words
+                continue
             if is_aside(columns[i]):
                 continue
-            known = columns[i][np.isfinite(columns[i])]
-            if self._bad[i] >= len(known) or (self._bad[i] > 1 and not known.any()):  # markers
-                columns[i] = np.full(self.count, "text", dtype=object)
-                continue
-            others = f", as were {self._bad[i] - 1:,} more such cells" * (self._bad[i] > 1)
+            others = f", as were {bad - 1:,} more such cells" * (bad > 1)
             reading.warnings.append(
                 f'Line {number} has "{cell[:40]}" among the numbers of column {names[i]}. It was '
                 f"taken as a missing value{others}."
@@ -118,11 +122,12 @@ class Cells:
                 return [float(cell or "nan") for cell in cells]
             return [float(cell.replace(".", "?").replace(",", ".") or "nan") for cell in cells]
         values = []
-        for number, cell in zip(self._line_numbers, cells, strict=True):
+        rows = range(self.count - len(cells), self.count)
+        for row, number, cell in zip(rows, self._line_numbers, cells, strict=True):
             value, unit = self._dialect.quantity(cell) or (np.nan, None)
             scale = factor(unit, self.units.setdefault(column, unit)) if unit else 1.0
             if unit is None or scale is None:
-                self._bad[column] += 1
+                self._bad.setdefault(column, {})[row] = sys.intern(cell.strip())
                 self._first_bad.setdefault(column, (number, cell))
             values.append(np.nan if scale is None else value * scale)
         return values
