@@ -50,6 +50,7 @@ from ._runtime._extras import require_extra as require_extra
 from ._runtime._parallel import count_jobs as count_jobs, runner as runner
 from ._runtime._resources import (
     megabytes_from_environment as megabytes_from_environment,
+    memory_bounds as memory_bounds,
     require_memory as require_memory,
 )
 from ._runtime._writing import require_writable as require_writable, write_files as write_files
