@@ -3,10 +3,11 @@
 import streamlit as st
 
 from koopui import results, selection, shell
-from koopui.panels import events, naming, summary, upload
+from koopui.panels import events, naming, recent, summary, upload
 from koopui.text import count, markdown
 
 current = shell.start("Overview", "Do these systems share their dynamics?")
+recent.row(current)
 result = results.comparison(current)
 
 naming.offer(current)

@@ -18,7 +18,7 @@ from koopui.text import markdown
 
 T = TypeVar("T", str, bool, int, float, list[str])
 
-_OF_SESSION = {"data", "method", "by", *SETTINGS}
+_OF_SESSION = {"data", "work", "method", "by", *SETTINGS}
 # st.query_params would add a history entry at each move of a slider, and bury the Back button.
 _WRITE = """
 export default function ({ data }) {
@@ -69,6 +69,8 @@ def open_tab(name: str, title: str) -> None:
 
 def write(page: str, current: Session) -> None:
     fields: dict[str, Any] = {"data": current.data}
+    if current.data in current.datasets and current.dataset.work:
+        fields["work"] = current.dataset.work
     fields |= {"method": current.method} if current.method != Session.method else {}
     fields |= {name: value for name, value in current.chosen.items() if value is not None}
     if current.data in current.datasets and current.dataset.by != "group":

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import koopcore
 from koopcore.io import gather_sources
-from koopui.paths import ALLOW_VARIABLE, APP_FOLDER, OPEN_VARIABLE
+from koopui.paths import ALLOW_VARIABLE, APP_FOLDER, OPEN_VARIABLE, SHARED_VARIABLE
 
 _COMMANDS = ("compare", "classify", "timeline", "sweep", "study", "record")
 
@@ -70,7 +70,7 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--host",
         metavar="NAME",
-        help="let others connect, under this name or address; there is no login",
+        help="let others connect, under this name or address; there is no login, and no saving",
     )
     parser.add_argument(
         "--listen",
@@ -100,6 +100,8 @@ def _serve(arguments: argparse.Namespace) -> None:
         os.environ[ALLOW_VARIABLE] = os.pathsep.join(allowed)
     options = ["--server.headless=true"] if arguments.no_browser else []
     options += serving.options(arguments.host, arguments.listen)
+    if arguments.host or arguments.listen:
+        os.environ[SHARED_VARIABLE] = "1"
     if arguments.port is not None:
         options.append(f"--server.port={arguments.port}")
     serving.forgo_address_lookups()

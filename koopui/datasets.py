@@ -27,11 +27,21 @@ class Dataset(Collection):
     """New recordings, to be classified against these systems and never compared among them."""
     scales: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The time scales that the data called for, by their version and the settings."""
+    work: str = ""
+    """The name under which it is saved on this computer, if it is."""
+    given: int | None = None
+    """Its version as it was handed to the user, if it can be had again: a sample, or a path."""
     _grouped: tuple[object, list[str], list[System]] | None = None
 
     @classmethod
     def of(cls, title: str, description: str, systems: Iterable[System]) -> "Dataset":
-        return cls(title, description, parts={title: Part(Reading(title, systems=list(systems)))})
+        parts = {title: Part(Reading(title, systems=list(systems)))}
+        return cls(title, description, parts=parts, given=0)
+
+    @property
+    def is_worked_on(self) -> bool:
+        added = self.history or self.new_labels or self.queries.parts or self.independent
+        return bool(added or (self.parts and self.version != self.given))
 
     @property
     def ungrouped(self) -> list[System]:
@@ -51,6 +61,14 @@ class Dataset(Collection):
     def by(self) -> str:
         """The label that does."""
         return self.chosen_label if self.chosen_label in self.groupings else "group"
+
+    def basis(self, found: Finding) -> object:
+        """Equal for as long as the data on which it rests stay the same."""
+        classified = found.call and found.call.function == "classify"
+        return self.version, classified and self.queries.version
+
+    def _context(self) -> dict[str, Any]:
+        return {"chosen_label": self.chosen_label, "independent": self.independent}
 
     def _group(self) -> tuple[object, list[str], list[System]]:
         if (found := self._grouped) is None or found[0] != (self.version, self.chosen_label):

@@ -13,3 +13,9 @@ OPEN_VARIABLE = "KOOPSCOPE_OPEN"
 
 ALLOW_VARIABLE = "KOOPSCOPE_ALLOW"
 """The folders that a browser user may load from, separated as in PATH."""
+
+SHARED_VARIABLE = "KOOPSCOPE_SHARED"
+"""If set, the server is for others too, and keeps nothing on disk. --host and --listen set it."""
+
+WORK_VARIABLE = "KOOPSCOPE_WORK"
+"""The folder in which the owner's work is saved, or "off"."""

@@ -8,9 +8,8 @@ import streamlit as st
 
 from koopcore import METHODS, QUESTIONS, SETTINGS, applicable
 from koopui import address, jobs, widgets
-from koopui.panels import running
+from koopui.panels import running, undo
 from koopui.paths import ICON, LOGO
-from koopui.samples import SAMPLE_SETS
 from koopui.sessions import session
 from koopui.state import Session
 
@@ -72,7 +71,6 @@ def start_plain(page: str, title: str) -> Session:
         for name in PAGES:
             link(name, width="stretch")
     current = session(page)
-    current.tidy()
     with st.sidebar:
         address.write(page, current)
         with st.container(key="jobs"):
@@ -114,10 +112,7 @@ def _controls(current: Session, method: str) -> None:
         format_func=titles.__getitem__,
         **widgets.bound("data", current.data, current.choose_data),
     )
-    if current.data not in SAMPLE_SETS:
-        with st.popover("Close these data", icon=":material/close:", type="tertiary"):
-            st.caption("Their labels and results go with them. The Export page can save them.")
-            st.button("Discard them", icon=":material/delete:", on_click=current.close)
+    undo.closing(current)
     if len((dataset := current.dataset).groupings) > 1:
         st.selectbox(
             "Group by",

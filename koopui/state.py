@@ -39,6 +39,10 @@ _SCALED_BY = ("prepare", "embed", "fit")
 class Session:
     data: str = next(iter(SAMPLE_SETS))
     datasets: dict[str, Dataset] = field(default_factory=dict)
+    closed: dict[str, Dataset] = field(default_factory=dict)
+    """The data that were closed last, so that this can be undone."""
+    dropped: dict[str, str] = field(default_factory=dict)
+    """The data that had to leave the memory, each with any name under which it is saved."""
     method: str = DEFAULT_METHOD
     chosen: dict[str, Any] = field(default_factory=dict)
     """The settings that the user has changed. The rest follow the method's defaults."""
@@ -134,8 +138,7 @@ class Session:
 
     def _states(self, found: Finding) -> tuple[object, object]:
         """What a finding rests on: the data and the settings, or the data alone."""
-        classified = found.call and found.call.function == "classify"
-        data = (self.dataset.version, classified and self.dataset.queries.version)
+        data = self.dataset.basis(found)
         return (data, self.method, self.given()), data
 
     def apply(self, method: str, settings: Mapping[str, Any]) -> None:
@@ -202,28 +205,38 @@ class Session:
         """Drop the chosen files, project, simulation or study."""
         closed = self.data
         self.choose_data(next(key for key in self.titles if key != closed))
-        self.datasets.pop(closed, None)
-        self.set_aside.pop(closed, None)
+        if closed in self.datasets:
+            self.closed.clear()
+            self.closed[closed] = self.datasets.pop(closed)
         self.tidy()
+
+    def reopen(self, key: str) -> None:
+        """Undo `close`. If other data have taken their place, they open beside those."""
+        if dataset := self.closed.pop(key, None):
+            key = f"{PROJECT} {id(dataset):x}" if key in self.datasets else key
+            self.datasets[key] = dataset
+            self.choose_data(key)
 
     def tidy(self) -> None:
         """Let go of the work on data that have been changed or closed."""
-
-        def is_stale(key: object) -> bool:
-            match key:
-                case tuple([Dataset() as data, int(version), *_]):
-                    return data.version != version or data not in self.datasets.values()
-                case tuple():
-                    return any(map(is_stale, key))
-            return False
-
-        self.jobs.drop(is_stale)
-        if is_stale(self.inspections[0]):
+        self.jobs.drop(self.is_stale)
+        if self.is_stale(self.inspections[0]):
             self.inspections = None, {}
+
+    def is_stale(self, key: object) -> bool:
+        """Whether it is, or holds, the `data_key` of data that have been changed or closed."""
+        match key:
+            case tuple([Dataset() as data, int(version), *_]):
+                return data.version != version or data not in self.datasets.values()
+            case tuple():
+                return any(map(self.is_stale, key))
+        return False
 
     def show_own(self) -> Dataset:
         """The user's open project, or else their files, which are switched to."""
         if not self.is_own:
+            if OWN not in self.datasets:  # the preparation of closed files is not for new ones
+                self.set_aside.pop(OWN, None)
             self.choose_data(OWN)
             self.datasets.setdefault(OWN, Dataset("Your files", "Your own recordings."))
         return self.dataset

@@ -1,4 +1,4 @@
-"""Keeps each browser's work on the server, so that a refresh finds it again.
+"""Keeps each browser's work in the server's memory, so that a refresh finds it again.
 
 The work is filed under a random token, which the browser holds in two halves. One is a cookie, and
 ends when the browser closes. Cookies go to every port of a host, so the other is in local storage,
@@ -10,30 +10,33 @@ import secrets
 import threading
 import time
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-import psutil
 import streamlit as st
 
-from koopcore import megabytes_from_environment
+from koopcore import megabytes_from_environment, memory_bounds
 
 Work = TypeVar("Work")
 
-_KEPT_SECONDS = 24 * 3600
-_SAFE_SECONDS = 3600  # work this recent is kept whatever its size
+_SAFE_SECONDS = 3600  # work this recent is not dropped, unless it is on disk
 _MOST = 1000
-# Set again on leaving, since another tab may have written its own token in the meantime.
+# Tabs that open together are each issued a token. The first to write its own wins, and the others
+# report it. Local storage reaches other tabs later than a cookie does.
 _WRITE = """
-export default function ({ data }) {
-  const secure = location.protocol === "https:" ? "; Secure" : ""
-  const write = () => {
+export default function ({ data, setStateValue }) {
+  const cookie = () => document.cookie.match(`(?:^|; )${data.name}=([^;]*)`)?.[1] ?? ""
+  const mark = () => {
+    if (data.known && ![data.cookie, ...data.known].includes(cookie())) {
+      setTimeout(() => setStateValue("other", cookie() + localStorage.getItem(data.name)), 100)
+      return
+    }
     try { localStorage.setItem(data.name, data.stored) } catch { return }
+    const secure = location.protocol === "https:" ? "; Secure" : ""
     document.cookie = `${data.name}=${data.cookie}; Path=/; SameSite=Strict${secure}`
   }
-  write()
-  addEventListener("pagehide", write)
-  return () => removeEventListener("pagehide", write)
+  navigator.locks ? navigator.locks.request(data.name, mark) : mark()
 }
 """
 _READ = """
@@ -53,16 +56,20 @@ class _Entry(Generic[Work]):
 
 
 class Workspaces(Generic[Work]):
-    """Work is dropped after a day unseen, or after an hour if all of it takes too much memory."""
+    """Work stays, however old, until all of it takes too much memory. Then the oldest goes."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self,
+        is_saved: Callable[[Work], bool] = lambda work: False,
+        drop: Callable[[Work], None] = lambda work: None,
+    ) -> None:
         self._entries: OrderedDict[str, _Entry[Work]] = OrderedDict()
+        self._is_saved, self._drop = is_saved, drop
         self._lock = threading.Lock()
 
     def find(self, token: object) -> tuple[str, Work | None]:
         """The token with its work, or a new token if it is unknown."""
         with self._lock:
-            self._trim()
             if isinstance(token, str) and token in self._entries:
                 return token, self._entries[token].work
         return secrets.token_urlsafe(32), None
@@ -71,17 +78,36 @@ class Workspaces(Generic[Work]):
         with self._lock:
             self._entries[token] = _Entry(work, size, time.monotonic())
             self._entries.move_to_end(token)
-            self._trim()
+        self.make_room(0, token)
 
-    def _trim(self) -> None:
-        limit = megabytes_from_environment("KOOPSCOPE_KEEP_MB") or psutil.virtual_memory().total / 4
-        total = sum(entry.size for entry in self._entries.values())
-        for token, entry in list(self._entries.items()):
-            age = time.monotonic() - entry.seen
-            crowded = total > limit and age > _SAFE_SECONDS
-            if not (crowded or age > _KEPT_SECONDS or len(self._entries) > _MOST):
-                break
-            total -= self._entries.pop(token).size
+    def forget(self, token: str) -> None:
+        with self._lock:
+            self._entries.pop(token, None)
+
+    def make_room(self, size: int, token: str) -> bool:
+        """Whether so many more bytes fit, once others' work has gone that may go."""
+        with self._lock:
+            others = [(own, entry) for own, entry in self._entries.items() if own != token]
+            excess = size + sum(entry.size for entry in self._entries.values()) - limit()
+            if size > limit():
+                return False
+            gone, surplus = [], len(self._entries) - _MOST
+            for own, entry in others if excess > 0 else ():
+                idle = time.monotonic() - entry.seen > _SAFE_SECONDS
+                if excess > 0 and entry.size and (idle or self._is_saved(entry.work)):
+                    gone.append(own)
+                    excess -= entry.size
+            if surplus > 0 and not gone:  # first those that hold nothing
+                gone = [own for own, _ in sorted(others, key=lambda o: o[1].size > 0)[:surplus]]
+            dropped = [self._entries.pop(own).work for own in gone]
+        for work in dropped:
+            self._drop(work)
+        return excess <= 0
+
+
+def limit() -> int:
+    """On the bytes of all workspaces together."""
+    return megabytes_from_environment("KOOPSCOPE_KEEP_MB") or memory_bounds()[0] // 4
 
 
 def browser_token() -> str | None:
@@ -97,10 +123,23 @@ def browser_token() -> str | None:
     return f"{cookie}{answer.stored}"
 
 
-def mark_browser(token: str, page: str) -> None:
+def mark_browser(token: str, page: str, is_new: bool) -> None:
+    """A token that `is_new` gives way to one that another tab has written meanwhile."""
+
+    def report() -> None:
+        st.session_state["other-token"] = st.session_state[key].get("other")
+
     writer, half = st.components.v2.component("koopscope_token_writer", js=_WRITE), len(token) // 2
-    data = {"name": _name(), "cookie": token[:half], "stored": token[half:]}
-    writer(data=data, key=f"cookie-{page}", height=0)
+    stale, key = st.context.cookies.get(_name()), f"cookie-{page}"
+    known = ["", stale if isinstance(stale, str) else ""] if is_new else None
+    data = {"name": _name(), "cookie": token[:half], "stored": token[half:], "known": known}
+    writer(data=data, key=key, height=0, on_other_change=report)
+
+
+def other_token() -> str | None:
+    """What `mark_browser` found in place of its own, once."""
+    found: str | None = st.session_state.pop("other-token", None)
+    return found
 
 
 def _name() -> str:

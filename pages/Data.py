@@ -12,8 +12,10 @@ from koopui.panels import (
     preview,
     prompts,
     question,
+    recent,
     shaping,
     simulate,
+    undo,
     upload,
 )
 from koopui.text import count, markdown
@@ -34,6 +36,9 @@ with st.container(horizontal=True, vertical_alignment="center"):
     shell.link("Compare", "Compare them")
     prompts.trials(dataset)
     events.offer(dataset)
+    undo.buttons(dataset)
+    st.space("stretch")
+    recent.status(current)
 with st.container():
     question.about_files(dataset)
     results.left_out(dataset.errors)

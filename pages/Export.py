@@ -3,7 +3,7 @@
 import streamlit as st
 
 from koopui import projects, results, shell
-from koopui.panels import downloads, upload
+from koopui.panels import downloads, recent, upload
 
 current = shell.start("Export", "Export")
 project = projects.as_project(current)
@@ -19,6 +19,7 @@ analysis = project.analysis(results.comparison(current))
 results.comparison_notes(current, analysis.comparison)
 with buttons:
     downloads.everything(project, analysis)
+    recent.status(current)
 
 left, right = st.columns([6, 5], gap="large")
 with left:

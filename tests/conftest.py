@@ -9,8 +9,8 @@ pytest_plugins = ["awkward_project"]
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
 settings.load_profile("seeded")
 
-# No test may read or fill the user's own cache.
-os.environ["KOOPSCOPE_CACHE"] = "off"
+# No test may read or fill the user's own cache, or their saved work.
+os.environ["KOOPSCOPE_CACHE"] = os.environ["KOOPSCOPE_WORK"] = "off"
 os.environ["POT_BACKEND_DISABLE_PYTORCH"] = "1"  # saves seconds in each process
 
 

@@ -38,12 +38,15 @@ def find_chromium() -> str | None:
 def serve(
     command: Sequence[str] = COMMAND, environment: Mapping[str, str] | None = None, cwd: Path = ROOT
 ) -> Iterator[tuple[str, int]]:
-    """Runs `command` with a free port for "{port}". Yields the URL and the process id."""
+    """Runs `command` with a free port for "{port}". Yields the URL and the process id.
+
+    It saves no work, unless the `environment` names a folder for that.
+    """
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     words = [word.replace("{port}", str(port)) for word in command]
-    variables = {**os.environ, **(environment or {})}
+    variables = {**os.environ, "KOOPSCOPE_WORK": "off", **(environment or {})}
     server = subprocess.Popen(words, cwd=cwd, env=variables, stdout=subprocess.DEVNULL)
     try:
         deadline = time.monotonic() + 60

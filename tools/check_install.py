@@ -19,7 +19,13 @@ from koopui.shell import PAGES
 from tools import browser
 from tools.browser import ROOT
 
-_BROWSER = ("test_browser", "test_learn_browser", "test_stress", "test_walkthroughs")
+_BROWSER = (
+    "test_browser",
+    "test_learn_browser",
+    "test_saving_browser",
+    "test_stress",
+    "test_walkthroughs",
+)
 _PROBLEMS = '[data-testid="stException"], [data-testid="stAlertContentError"]'
 
 
@@ -63,6 +69,7 @@ def _use(place: Path, python: Path) -> None:
     assert len((place / "result" / "distances.csv").read_text().splitlines()) == 7
     _run(place, command, "study", "flip-flop", "--quick", "--out", "study")
     alone = {"PYTHONPATH": "", "KOOPSCOPE_CACHE": str(place / "cache")}
+    alone["KOOPSCOPE_WORK"] = str(place / "work")
     server = browser.serve([command, "--no-browser", "--port={port}"], alone, place)
     with server as (url, _), browser.open_page() as page:
         page.goto(url)
@@ -70,6 +77,7 @@ def _use(place: Path, python: Path) -> None:
             browser.go_to(page, name)
             page.locator(".js-plotly-plot, [data-testid=stImage]").first.wait_for()
             assert not (found := page.locator(_PROBLEMS).all_inner_texts()), f"{name}: {found}"
+        page.get_by_role("button", name="Saved as you work").wait_for()
         with page.expect_download() as report:
             page.get_by_role("button", name="Report").click()
         assert "Koopscope report" in Path(report.value.path()).read_text(encoding="utf-8")
@@ -89,7 +97,12 @@ def _pip(python: Path, *words: str) -> None:
 
 
 def _run(folder: Path, *words: object) -> None:
-    environment = {**os.environ, "PYTHONPATH": "", "KOOPSCOPE_CACHE": "off"}
+    environment = {
+        **os.environ,
+        "PYTHONPATH": "",
+        "KOOPSCOPE_CACHE": "off",
+        "KOOPSCOPE_WORK": "off",
+    }
     subprocess.run(list(map(str, words)), cwd=folder, env=environment, check=True)
 
 

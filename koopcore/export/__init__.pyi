@@ -17,3 +17,4 @@ from ._project import (
     read_project as read_project,
 )
 from ._tables import TABLES as TABLES
+from ._work import WorkFolder as WorkFolder

@@ -34,6 +34,7 @@ def write_archive(
     systems: Sequence[tuple[System, bool]],
     queries: Sequence[System],
     fields: Mapping[str, Any],
+    compress: bool = True,
 ) -> None:
     """Each system comes with whether it is in use."""
     arrays: dict[str, System] = {}
@@ -58,7 +59,7 @@ def write_archive(
         text = json.dumps(index, indent=1, allow_nan=False)
         archive.writestr(_member(_INDEX, compress=True), text)
         for name, system in arrays.items():
-            with archive.open(_member(name, small), "w", force_zip64=True) as stream:
+            with archive.open(_member(name, compress and small), "w", force_zip64=True) as stream:
                 npy.write_array(stream, _stored(system), allow_pickle=False)
 
 

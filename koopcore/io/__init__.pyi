@@ -15,6 +15,7 @@ from ._load import (
     read as read,
     read_all as read_all,
 )
+from ._marks import Mark as Mark
 from ._naming import (
     Piece as Piece,
     Values as Values,
@@ -25,6 +26,7 @@ from ._naming import (
 from ._objects import from_object as from_object
 from ._parts import LABEL as LABEL, Part as Part, Row as Row
 from ._reading import (
+    Packed as Packed,
     Reading as Reading,
     Source as Source,
     Stretch as Stretch,

@@ -1,13 +1,11 @@
-"""A set of systems as the user builds it: files, corrections and edited labels."""
+"""A set of systems as the user builds it: files, corrections and edited labels, with undo."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from koopcore._system import System, unique_names
+from koopcore.io import _undo
 from koopcore.io._channels import channel_items, channel_list
 from koopcore.io._corrections import CORRECTIONS
 from koopcore.io._load import read
@@ -19,10 +17,15 @@ from koopcore.io._together import settled
 
 @dataclass(eq=False, kw_only=True)
 class Collection:
+    """All changes up to a call of `end_step` are undone together."""
+
     parts: dict[str, Part] = field(default_factory=dict)
     version: int = 0
     """Rises with every change."""
     _built: tuple[dict[str, Reading], list[Row]] | None = None
+    _past: list[_undo.Step] = field(default_factory=list)
+    _future: list[_undo.Step] = field(default_factory=list)
+    _open: _undo.Step | None = None
 
     @property
     def rows(self) -> list[Row]:
@@ -60,13 +63,45 @@ class Collection:
 
     @property
     def size(self) -> int:
-        """About how many bytes its samples and uploads take."""
-        parts = self.parts.values()
-        samples = (system.samples for part in parts for system in part.held)
-        owners = (a.base if isinstance(a.base, np.ndarray) else a for a in samples)
-        arrays = {id(array): array.nbytes for array in owners}
-        held = (p.source for p in parts if p.source and not isinstance(p.source.content, Path))
-        return sum(arrays.values()) + sum(source.size for source in held)
+        """About how many bytes its samples and uploads take, with those kept for an undo."""
+        sizes = _undo.held(list(self.parts.values()))
+        for step in (*self._past, *self._future):
+            sizes |= _undo.weight(step)
+        return sum(sizes.values())
+
+    @property
+    def to_undo(self) -> str | None:
+        """What `undo` would take back, such as "the crop of a.csv"."""
+        return next((step.words for step in self._past[-1:]), None)
+
+    @property
+    def to_redo(self) -> str | None:
+        return next((step.words for step in self._future[-1:]), None)
+
+    def undo(self) -> None:
+        self._travel(self._past, self._future)
+
+    def redo(self) -> None:
+        self._travel(self._future, self._past)
+
+    def end_step(self) -> None:
+        """Old steps go once all take too much memory. The last stays, whatever it removed."""
+        step, self._open = self._open, None
+        if step is None:
+            return
+        now = self._context()
+        step.context = {name: own for name, own in step.context.items() if own != now[name]}
+        counted, total = set(_undo.held(list(self.parts.values()))), 0
+        for age, own in enumerate(self._past[::-1]):
+            sizes = _undo.weight(own)
+            total += sum(size for key, size in sizes.items() if key not in counted)
+            counted.update(sizes)
+            if age and (total > _undo.MOST_BYTES or age >= _undo.MOST_STEPS):
+                del self._past[:-age]
+                break
+
+    def forget_steps(self) -> None:
+        self._past, self._future, self._open = [], [], None
 
     def add_files(self, sources: Iterable[Source]) -> None:
         """A file added before is passed over. A different one with its name is kept too."""
@@ -78,12 +113,16 @@ class Collection:
                 key = unique_names([*self.parts, source.name])[-1]
             else:
                 key = source.name
-            self.parts[key] = Part(read(source, {}), source)
+            part = Part(read(source, {}), source)
+            self._begin("adding {}", key)
+            self.parts[key] = part
             self._changed()
 
     def add(self, reading: Reading) -> None:
         """Systems that come from no file, or the reason why there are none."""
-        self.parts[unique_names([*self.parts, reading.name])[-1]] = Part(reading)
+        key = unique_names([*self.parts, reading.name])[-1]
+        self._begin("adding {}", key)
+        self.parts[key] = Part(reading)
         self._changed()
 
     def add_systems(self, name: str, systems: Iterable[System]) -> None:
@@ -91,6 +130,8 @@ class Collection:
 
     def correct(self, key: str, corrections: Mapping[str, Any]) -> None:
         part = self.parts[key]
+        if corrections != part.corrections:
+            self._begin(_undo.correction_words(part.corrections, corrections), key)
         if part.source and _for_readers(corrections) != _for_readers(part.corrections):
             part.read_as(read(part.source, corrections))
             if corrections.get("rate") != part.corrections.get("rate"):
@@ -115,12 +156,14 @@ class Collection:
 
     def remove(self, *keys: str) -> None:
         for key in keys:
-            del self.parts[key]
+            self._begin("removing {}", key)
+            self.parts.pop(key).forget_shape()
         self._changed()
 
     def edit(self, changes: Iterable[tuple[Row, Mapping[str, Any]]]) -> None:
         marked: dict[tuple[Part, str], list[Row]] = {}
         for row, labels in changes:
+            self._begin("the edit of labels")
             row.part.edit(row, labels)
             if row.is_piece:
                 marked[row.part, row.key] = []
@@ -138,9 +181,51 @@ class Collection:
         self.edit((row, {name: own[i] for name, own in columns.items()}) for i, row in rows)
 
     def restore_labels(self) -> None:
+        self._begin("the reset of all labels")
         for part in self.parts.values():
             part.edits, part.marks = {}, {}
         self._changed()
+
+    def _context(self) -> dict[str, Any]:
+        """Other attributes that an undo restores, if they changed within its step."""
+        return {}
+
+    def _begin(self, what: str, key: str = "") -> None:
+        """Comes before each change. The first of a step names it."""
+        if (step := self._open) is None:
+            step = self._open = _undo.Step(what, _undo.snapshot(self.parts), self._context())
+            self._past.append(step)
+            self._future.clear()
+        if what == step.what:
+            step.keys[key] = None
+
+    def _travel(self, origin: list[_undo.Step], other: list[_undo.Step]) -> None:
+        self.end_step()
+        if not origin:
+            return
+        step = origin[-1]
+        parts = {key: self._restored(key, own) for key, own in step.parts.items()}
+        other.append(_undo.reworded(origin.pop(), self.parts, self._context()))
+        for key, part in parts.items():
+            fresh = _undo.copied(step.parts[key], part.original)
+            part.edits, part.marks = fresh.edits, fresh.marks
+        for part in (own for key, own in self.parts.items() if own is not parts.get(key)):
+            part.forget_shape()
+        self.parts = parts
+        vars(self).update(step.context)
+        self._changed()
+
+    def _restored(self, key: str, then: Part) -> Part:
+        """The present part, if only its labels differ. A file is read again only if it must be."""
+        now, original = self.parts.get(key), then.original
+        if now and now.source is then.source and (then.source or now.original is original):
+            if now.corrections == then.corrections:
+                return now
+            if _for_readers(now.corrections) == _for_readers(then.corrections):
+                original = now.original
+        if then.source and original is _undo.UNREAD:
+            original = read(then.source, then.corrections)
+        return _undo.copied(then, original)
 
     def _build(self) -> tuple[dict[str, Reading], list[Row]]:
         if (built := self._built) is None:

@@ -77,6 +77,10 @@ class Part:
     def read_as(self, reading: Reading) -> None:
         self.original, self._shaped = reading, self._shaped and replace(self._shaped, state=None)
 
+    def forget_shape(self) -> None:
+        """Frees its segments, and its rows, which refer to it and so would keep it in memory."""
+        self._shaped, self.whole, self.refusal = None, [], None
+
     def edit(self, row: Row, labels: Mapping[str, Any]) -> None:
         """A recording has one rate. Any other label of a piece goes to that piece's samples."""
         edits, marks = self.edits.setdefault(row.key, {}), self.marks.get(row.key, [])

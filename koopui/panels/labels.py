@@ -1,5 +1,6 @@
 """The table in which the user edits names, groups, subjects, rates and any other label."""
 
+import weakref
 from functools import partial
 from typing import Any
 
@@ -33,15 +34,16 @@ def show(dataset: Dataset) -> None:
     editor = st.session_state.get("editor")
     if (
         editor is None
-        or editor["dataset"] is not dataset
+        or editor["dataset"]() is not dataset
         or editor["version"] != dataset.version
         or editor["added"] != dataset.new_labels
         or editor["key"] not in st.session_state
     ):
         number = editor["number"] + 1 if editor else 0
         table = _table(dataset)
-        editor = {"dataset": dataset, "version": dataset.version, "table": table, "number": number}
-        editor |= {"key": f"labels-{number}", "stored": {}, "added": [*dataset.new_labels]}
+        editor = {"dataset": weakref.ref(dataset), "version": dataset.version, "table": table}
+        editor |= {"number": number, "key": f"labels-{number}", "stored": {}}
+        editor["added"] = [*dataset.new_labels]
         st.session_state["editor"] = editor
 
     def store() -> None:
@@ -92,8 +94,8 @@ def show(dataset: Dataset) -> None:
             width=220,
             **widgets.bound("new-label", "", partial(_add_label, dataset)),
         )
-        if any(part.edits for part in dataset.parts.values()):
-            st.button("Undo all edits", type="tertiary", on_click=dataset.restore_labels)
+        if any(part.edits for part in dataset.parts.values()):  # undo does not outlive a restart
+            st.button("Reset all labels", type="tertiary", on_click=dataset.restore_labels)
 
 
 def _add_label(dataset: Dataset, name: str) -> None:

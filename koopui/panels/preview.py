@@ -105,7 +105,7 @@ def _undo_crop(dataset: Dataset, keys: list[str]) -> None:
 
     if cropped := [key for key in keys if dataset.parts[key].corrections.keys() & set(_CROP)]:
         crop = {name: dataset.parts[cropped[0]].corrections.get(name) for name in _CROP}
-        st.button("Undo the crop", icon=":material/undo:", type="tertiary", on_click=undo)
+        st.button("Remove the crop", icon=":material/close:", type="tertiary", on_click=undo)
         if any({n: p.corrections.get(n) for n in _CROP} != crop for p in dataset.parts.values()):
             spread = partial(dataset.amend, cropped[0], crop, everywhere=True)
             st.button("Crop all files alike", type="tertiary", on_click=spread)

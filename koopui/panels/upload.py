@@ -3,10 +3,11 @@
 from pathlib import Path, PurePosixPath
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from koopcore import KoopscopeError
 from koopcore.io import READERS, Source, find_sources, is_recording, natural_order
-from koopui import folders, projects
+from koopui import folders, memory, projects, sessions
 from koopui.paths import SAMPLES
 from koopui.state import Session
 from koopui.text import markdown
@@ -34,11 +35,8 @@ def uploader(current: Session, label: str, folder: bool = False) -> None:
     key = f"upload-{label}-{current.uploads}"
 
     def take() -> None:
-        sources = [Source(file.name, file.getvalue()) for file in st.session_state[key] or []]
-        sources.sort(key=lambda source: natural_order(source.name))
-        if sources:
+        if sources := taken(current, key):
             projects.take(current, _below_top_folder(sources) if folder else sources)
-            current.uploads += 1
 
     st.file_uploader(
         label,
@@ -47,6 +45,20 @@ def uploader(current: Session, label: str, folder: bool = False) -> None:
         on_change=take,
         help="Subfolder names become groups." if folder else _KINDS,
     )
+
+
+def taken(current: Session, key: str) -> list[Source]:
+    """The files of an uploader whose key holds `current.uploads`, which is thereby emptied."""
+    files = [file for file in st.session_state[key] or [] if isinstance(file, UploadedFile)]
+    sources = [Source(file.name, file.getvalue()) for file in files]
+    memory.free_uploads(files)
+    current.uploads += bool(files)
+    try:
+        sessions.require_room(sum(source.size for source in sources))
+    except KoopscopeError as error:
+        st.toast(markdown(error), icon=":material/error:", duration="infinite")
+        return []
+    return sorted(sources, key=lambda source: natural_order(source.name))
 
 
 def _from_server(current: Session, roots: dict[Path, str]) -> None:
@@ -65,7 +77,9 @@ def _from_server(current: Session, roots: dict[Path, str]) -> None:
     if pressed and typed:
         try:
             with st.spinner("Reading files", show_time=True):
-                projects.take(current, folders.sources(root, typed))
+                sources = folders.sources(root, typed)
+                sessions.require_room(sum(own.size for own in sources) // 2)  # they stay on disk
+                projects.take(current, sources)
         except (KoopscopeError, OSError) as error:
             st.error(markdown(error), icon=":material/error:")
         else:
