@@ -196,6 +196,7 @@ def test_the_tabs(reference):
     run(next(own for own in app.button if "stretches" in own.label).click())
     stretches = [own for own in current.dataset.systems if own.subject == "long"]
     assert sum(len(own.samples) for own in stretches) == 2400
+    assert app.session_state["overlaid"] == [own.name for own in stretches]
     assert [row.use for row in current.dataset.rows if row.system.name == "long"] == [False]
 
     tab(visit(app, "Compare"), "Compare", "Classify")

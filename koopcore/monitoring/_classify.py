@@ -287,11 +287,11 @@ def _result(
             failed.append(Notice(f"Not classified: {match}", "left-out", [name], remedy=remedy))
         order = np.argsort(row := rows[index], kind="stable")[: np.isfinite(row).sum()]
         # Unlabelled references cannot vote, so they are listed only if all are.
-        order = [n for n in order if labels[n] is not None] or order
+        voting = [n for n in order if labels[n] is not None] or list(order)
         nearest.append(
             tuple(
                 Neighbour(systems[n].name, labels[n], float(row[n]))
-                for n in order[: max(voters, _LISTED)]
+                for n in voting[: max(voters, _LISTED)]
             )
         )
     distances = np.fmin.reduce(rows, axis=1)

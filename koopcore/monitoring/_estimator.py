@@ -48,7 +48,8 @@ class KoopmanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.method, self.rate, self.neighbours = method, rate, neighbours
         for name in settings.keys() - _PARAMETERS.keys():
             raise unknown("setting", name, _PARAMETERS)
-        vars(self).update({name: settings.get(name) for name in _PARAMETERS})
+        for name in _PARAMETERS:
+            setattr(self, name, settings.get(name))
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Without `y`, the labels are the systems' groups. `groups` are subjects, for novelty."""
@@ -102,7 +103,7 @@ class KoopmanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 System([own] if np.ndim(own) == 2 else own, name=f"recording {number}")
                 if isinstance(own, np.ndarray)
                 else own
-                for number, own in enumerate(X.to_numpy() if hasattr(X, "iloc") else X, 1)
+                for number, own in enumerate(np.asarray(X) if hasattr(X, "iloc") else X, 1)
             ]
         return [own if own.rate else own.replace(rate=self.rate) for own in gather(X)]
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from koopcore._job import Job
 from koopcore._methods import defaults
 from koopcore._plan import plan
 from koopcore._runtime._cache import NO_CACHE
+from koopcore._scale import Scale
 from koopcore._spectrum import Spectrum, select
 from koopcore.monitoring import _quick as quick
 from koopcore.monitoring._windows import Clock, Windows
@@ -38,17 +40,22 @@ _SLICED = Notice(
 )
 
 
-def frame_of(clock: Clock, given: Settings) -> int:
-    """The steps that a frame spans, at the time scale that the recording calls for."""
-    system, frame = clock.system, int(defaults(given["method"])["window"])
+def time_scale(clock: Clock, given: Settings) -> tuple[int, float]:
+    """The steps of the frame that the recording calls for, and of its slowest strong cycle."""
+    system = clock.system
     size = min(max(system.lengths), max(_PROBE_VALUES // len(system.channels), 256))
     for own in (size, size // 8, size // 64):  # a shorter stretch may avoid what is missing
         with suppress(DataError):
             probes = Windows.of(clock, max(own, 4), max(own, len(system.samples) // 16, 1))
             some = probes.systems(range(0, len(probes), -(-len(probes) // 3)))
-            settings = plan(list(some), {**given, **ALREADY_CUT}, NO_CACHE).settings
-            return int(Embedding.from_settings(settings).span * settings["downsample"])
-    return frame
+            planned = plan(list(some), {**given, **ALREADY_CUT}, NO_CACHE)
+            jobs, step = (
+                [j for j in planned.jobs if isinstance(j, Job)],
+                planned.settings["downsample"],
+            )
+            slowest = max((Scale.of(j.signal(NO_CACHE)).slowest_strong for j in jobs), default=0.5)
+            return Embedding.from_settings(planned.settings).span * step, step / slowest
+    return defaults(given["method"])["window"], 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +92,6 @@ class Fits:
         for index, record in enumerate(found):
             report("fit", index + 1, len(windows))
             if isinstance(record, KoopscopeError):
-                if record.choices:
-                    raise record
                 failure = record
                 continue
             notes = unpack(record["notes"])
@@ -97,8 +102,8 @@ class Fits:
             records[index] = record
             seen.update({notice.kind for notice in notes})
             examples |= {notice.kind: notice for notice in notes}
-        if failure and not records:
-            raise failure
+        if failure and 2 * len(records) <= len(windows) * bool(failure.choices):
+            raise failure  # none is left, or most wait for an answer
         for kind, count in seen.items():
             if 2 * count > len(records) and kind not in _PLACED:
                 notices.append(examples[kind].about(job.system.name))
@@ -107,7 +112,9 @@ class Fits:
     def distances(self, exact: bool, report: Progress) -> tuple[Floats, list[Notice]]:
         method, settings = self.job.method, self.job.settings
         item, count = method.item, len(self.records)
-        items = [item(own) for own in self.spectra.values()] if item else [*self.records.values()]
+        items: list[Any] = (
+            [item(own) for own in self.spectra.values()] if item else [*self.records.values()]
+        )
         if "p" in settings and count > _MOST_TRANSPORTED and not exact:
             return quick.sliced(items, settings["p"]), [_SLICED]
         distances, size = np.zeros((count, count)), method.block(settings)

@@ -74,7 +74,7 @@ class View:
         """One query's distances. A row at a time, so that no other query can touch them."""
         if (own := View.of({0: job}, [None], cache)).failures:
             raise own.failures[0]
-        return job.method.between(own.items, self.items, [0], job.settings)[0]
+        return job.method.between(own.items, self.items, [0], job.settings).ravel()
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,7 +45,7 @@ def shared_fits(windows: Windows, settings: Settings) -> Iterator[Record | DataE
     kernels = embedding.transpose(basis.T.reshape(size, channels, -1)).T.reshape(-1, size)
     zeros = (np.cumsum(signal.lengths) - signal.lengths).tolist()
 
-    @functools.lru_cache(8 * CHUNK // (_ROWS * size))
+    @functools.lru_cache(int(8 * CHUNK // (_ROWS * size)))
     def block(number: int) -> Floats:
         """With time as the first axis, a frame is one run of memory, and quick to copy."""
         steps = np.ascontiguousarray(signal.values[:, number * _ROWS :][:, : _ROWS + span - 1].T)

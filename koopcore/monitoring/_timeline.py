@@ -18,7 +18,7 @@ from koopcore._settings import SETTINGS, check_all
 from koopcore._spectrum import Spectrum, is_unbiased
 from koopcore._system import System, as_system
 from koopcore.monitoring._changes import LEAST_APART, apart, changes
-from koopcore.monitoring._fits import ALREADY_CUT, Fits, frame_of
+from koopcore.monitoring._fits import ALREADY_CUT, Fits, time_scale
 from koopcore.monitoring._windows import Clock, Windows, sizes
 from koopcore.typing import Floats, Progress, Settings
 
@@ -101,8 +101,9 @@ class Timeline(Result):
             return f"In {how}, {name} is too short to be tested for changes."
         if not count:
             return f"In {how}, no change in the dynamics of {name} stands out from chance."
-        times = ", ".join(f"{time:.6g}" for time in self.changes[:6])
-        often = "" if count == 1 else f" {count:,} times,{' first' * (count > 6)}"
+        *first, last = (f"{time:.6g}" for time in self.changes[:6])
+        times = f"{', '.join(first)} and {last}" if first else last
+        often = f" {count:,} times, first" * (count > 6)
         return f"In {how}, the dynamics of {name} change{often} near {times} {self.unit}."
 
     @property
@@ -190,8 +191,8 @@ def _timeline(
     }
     preparation["method"] = DEFAULT_METHOD
     method = METHODS[usual["method"]]
-    frame = 0 if length is not None else frame_of(clock, given if method.spectral else preparation)
-    windows = Windows.of(clock, *sizes(clock, length, step, frame))
+    scale = (0, 0.0) if length else time_scale(clock, given if method.spectral else preparation)
+    windows = Windows.of(clock, *sizes(clock, length, step, *scale))
     if "score" in usual and len(windows) > _MOST_ALIGNED:
         raise ResourceError(
             f"Aligning {len(windows):,} windows would take too long; the limit is "
@@ -220,7 +221,9 @@ def _timeline(
         distances,
         # Midway between two centres, which is the middle of any gap between the windows.
         clock.time((firsts[after - 1] + firsts[after] + windows.size) // 2),
-        *modes.swapaxes(0, 1),
+        frequencies=modes[:, 0],
+        decay_rates=modes[:, 1],
+        weights=modes[:, 2],
         length=windows.size / rate,
         step=windows.stride / rate,
         exact=not any(notice.kind == "inexact" for notice in notices),

@@ -4,8 +4,10 @@ import math
 import numbers
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from koopcore._errors import DataError, ResourceError, SettingsError
 from koopcore._prepare import check_values
@@ -49,7 +51,7 @@ class Clock:
                 found.append((first, stop))
         return found
 
-    def time(self, steps: Floats | Ints) -> Floats:
+    def time(self, steps: NDArray[Any]) -> Floats:
         return np.asarray(self.origin + steps / (self.system.rate or 1.0))
 
     def steps(self, name: str, value: object, least: int) -> int:
@@ -122,14 +124,18 @@ class Windows:
         return (bare.cut(self.pieces[i]) for i in indices or range(len(self)))
 
 
-def sizes(clock: Clock, length: float | None, step: float | None, frame: int) -> tuple[int, int]:
-    """The length and the step, in steps. Those not given suit the recording and its `frame`."""
+def sizes(
+    clock: Clock, length: float | None, step: float | None, frame: int, cycle: float
+) -> tuple[int, int]:
+    """The length and the step, in steps. Those not given suit the recording's time scale."""
     rate, spans = clock.system.rate or 1.0, [stop - first for first, stop in clock.spans]
     total, lengths = sum(spans), np.sort(clock.system.lengths)
     if length is None:
         # Enough frames for a fit, then enough windows for a test, then more frames.
         least = max(3, 6 * total / lengths.sum()) * frame
-        wanted = max(least, min(total / 24, max(64 * frame, total / 100)))
+        wanted = max(
+            least, min(2 * cycle, total / 9), min(total / 24, max(64 * frame, total / 100))
+        )
         typical = lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 4)]
         size = max(min(_round(wanted, rate), int(typical), total // 2), _LEAST_STEPS)
     else:
@@ -150,7 +156,7 @@ def _round(steps: float, rate: float) -> int:
 def _faults(trial: Floats, size: int) -> Ints:
     """For the window at each step: 2 if values are missing, 1 if half of it is flat, else 0."""
 
-    def holds(marks: np.typing.NDArray[np.bool_], run: int) -> Ints:
+    def holds(marks: Any, run: int) -> Ints:
         counts = np.r_[0, np.cumsum(marks)]
         return np.asarray(counts[run:] - counts[: max(len(counts) - run, 0)])
 

@@ -124,7 +124,7 @@ def _events(result: Timeline, ends: Sequence[float], span: Sequence[float]) -> l
         if len(events) <= 40:
             line = {"color": colour, "width": 1, "dash": "dot"}
             traces.append(_upright(onsets, span, line) | look | {"showlegend": False})
-        marks = {"type": "scatter", "mode": "markers", "x": onsets}
+        marks: Trace = {"type": "scatter", "mode": "markers", "x": onsets}
         marks |= {"y": [span[1] - 0.05 * (span[1] - span[0])] * len(own)}
         marks |= {"marker": {"symbol": "triangle-down", "size": 9, "color": colour}}
         marks |= {"hovertext": [escaped(e.label) for e in own], "hoverinfo": "x+text"}
@@ -160,7 +160,11 @@ def classification(result: Classification, *, palette: Palette | None = None) ->
     for name, (chosen, symbol) in kinds.items():
         if own := done[chosen[done]].tolist():
             colours = [_ALARM if name == "Novel" else palette.colour(groups[n]) for n in own]
-            marker = {"color": colours, "symbol": symbol, "size": 9 if len(done) < 200 else 5}
+            marker: Trace = {
+                "color": colours,
+                "symbol": symbol,
+                "size": 9 if len(done) < 200 else 5,
+            }
             words = [_about(result, index) for index in own]
             traces.append(_points(name, x[own], y[own], marker, words))
     if len(result.ordinary) and not result.held_out:
@@ -175,11 +179,15 @@ def classification(result: Classification, *, palette: Palette | None = None) ->
     every = -(-len(names) // _MOST_ROWS)
     ticks = {"tickvals": list(range(len(names)))[::every], "ticktext": names[::every]}
     title = "Distance to the nearest reference" + ", over its threshold" * bool(relative)
+    usual = result.threshold / unit
+    wide = (
+        x[done].min() > 1e-3 * usual and x[done].max() > 5 * usual
+    )  # or one would squash the rest
     return figure(
         traces,
         int(np.clip(130 + 38 * len(names), 260, 620)),
         showlegend=True,
-        xaxis=axis(title, rangemode="tozero"),
+        xaxis=axis(title, type="log", dtick="D2") if wide else axis(title, rangemode="tozero"),
         yaxis=axis("Nearest label" * labelled, range=span, **ticks),
     )
 

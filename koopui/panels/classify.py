@@ -36,7 +36,6 @@ def show(current: Session, reference: Comparison, palette: Palette) -> None:
                     cache=results.cache(),
                 )
         except KoopscopeError as error:
-            _forget(current)
             with summary:
                 st.error(markdown(error), icon=":material/error:")
                 for choice in error.choices:
@@ -44,7 +43,6 @@ def show(current: Session, reference: Comparison, palette: Palette) -> None:
             return
         st.session_state["classified"] = key, found
     result: Classification = st.session_state["classified"][1]
-    _forget(current)
     current.remember(result)
     summary.markdown(markdown(result.sentence))
     with left:
@@ -73,11 +71,6 @@ def show(current: Session, reference: Comparison, palette: Palette) -> None:
         icon=":material/download:",
         on_click="ignore",
     )
-
-
-def _forget(current: Session) -> None:
-    """The report must not keep the answers for other queries."""
-    current.dataset.findings.pop("Classification", None)
 
 
 def _uploader(current: Session) -> None:

@@ -1,12 +1,13 @@
 """One system over time: its modes, its changes, and the stretches between them."""
 
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
 import koopcore
 from koopcore import KoopscopeError, System, Timeline, plot
-from koopui import charts, results
+from koopui import address, charts, results, selection, widgets
 from koopui.panels import question
 from koopui.state import Session
 from koopui.tables import as_csv
@@ -19,24 +20,33 @@ def show(current: Session, system: System) -> None:
         length, step = (
             st.number_input(
                 f"{label} ({unit})",
-                min_value=0.0,
                 value=None,
                 step=1.0,
                 format="%g",
                 placeholder="to suit the data",
-                key=f"timeline-{label}-{current.data}-{unit}",
-                persist_state="session",
                 width=190,
+                **widgets.bound(name, address.get(name, 0.0) or None, partial(address.put, name)),
             )
-            for label in ("Length of a window", "Step")
+            for name, label in (("length", "Length of a window"), ("step", "Step"))
+        )
+        exact = st.toggle(
+            "Exact",
+            help="Takes no shortcut where windows are many, and is slower.",
+            **address.bound("exact", False),
         )
         buttons = st.container(horizontal=True)
-    key = (current.key, system.name, length, step)
+    key = (current.key, system.name, length, step, exact)
     if st.session_state.get("timeline-found", (None,))[0] != key:
         try:
             with results.progress_bar("timeline") as progress:
                 found = koopcore.timeline(
-                    system, length, step, current.method, progress=progress, **current.given()
+                    system,
+                    length,
+                    step,
+                    current.method,
+                    exact=exact,
+                    progress=progress,
+                    **current.given(),
                 )
         except KoopscopeError as error:
             if error.choices:
@@ -82,4 +92,4 @@ def _split(current: Session, result: Timeline) -> None:
         stretches = replace(result, system=row.system).stretches()
         dataset.edit([(row, {"use": False})])
         dataset.add_systems(f"Stretches of {name}", stretches)
-        st.session_state["overlaid"] = [own.name for own in stretches][: len(plot.style.SYMBOLS)]
+        selection.choose(current, [own.name for own in stretches])
