@@ -10,13 +10,15 @@ from koopcore.simulate import linear
 from koopcore.tuning import Sweeper
 from koopcore.typing import Floats
 
-OVER = {"window": [1, 2, 4, 8, 16], "rank": [1, 2, 4]}
+OVER = {
+    "grid": {"window": [1, 2, 4, 8, 16], "rank": [1, 2, 4]},
+    "search": {"window": [1, 40]},
+    "extended": {"window": [4, 8], "rank": [2, 3]},
+}
 _RECORDINGS = 2  # of each subject
 
 
-def simulate(
-    design: str, objective: str, shuffles: int, systems: int, search: bool = False
-) -> Floats:
+def simulate(design: str, objective: str, shuffles: int, systems: int, how: str = "grid") -> Floats:
     """For each shuffle: the best and held-out scores, chance, and the plain and the sweep's p.
 
     Every subject has dynamics of its own.
@@ -40,8 +42,10 @@ def simulate(
             system.replace(group=group, subject=None if design == "independent" else subject)
             for system, group, subject in zip(data, groups, subjects, strict=True)
         ]
-        over, start = {"window": [1, 40]} if search else OVER, {"method": DEFAULT_METHOD}
-        sweeper = Sweeper(labelled, over, start, objective, cache, search)
+        start, extend = {"method": DEFAULT_METHOD}, how == "extended"
+        sweeper = Sweeper(
+            labelled, OVER[how], start, objective, cache, how == "search", extend=extend
+        )
         result = sweeper.finish()
         assert result.best
         plain = group_test(sweeper.scorer.compare(sweeper.settings(result.best.values))).p_value
@@ -52,16 +56,16 @@ def simulate(
 
 def main() -> None:
     header("Objective", "Design", "Best cell", "Reported", "Chance", "Plain test", "Sweep's test")
-    for objective, design, search in (
-        *product(["accuracy"], ("independent", "between", "within"), [False]),
-        ("silhouette", "independent", False),
-        ("silhouette", "independent", True),
+    for objective, design, how in (
+        *product(["accuracy"], ("independent", "between", "within"), ["grid"]),
+        ("accuracy", "independent", "extended"),
+        *product(["silhouette"], ["independent"], ("grid", "search")),
     ):
-        found = simulate(design, objective, 100, 24, search)
+        found = simulate(design, objective, 100, 24, how)
         means, errors = found.mean(axis=0), found.std(axis=0) / np.sqrt(len(found))
         scores = [f"{means[k]:.3f} ± {errors[k]:.3f}" for k in (0, 1)]
         false = [f"{share:.1%}" for share in np.mean(found[:, 3:] <= 0.05, axis=0)]
-        row([objective, design + ", search" * search, *scores, f"{means[2]:.3f}", *false])
+        row([objective, f"{design}, {how}", *scores, f"{means[2]:.3f}", *false])
 
 
 if __name__ == "__main__":

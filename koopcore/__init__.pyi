@@ -88,6 +88,8 @@ from .monitoring import (
 from .tuning import (
     Suggestion as Suggestion,
     Sweep as Sweep,
+    ablation as ablation,
+    compare_methods as compare_methods,
     suggest_settings as suggest_settings,
     sweep as sweep,
 )

@@ -62,6 +62,11 @@ WORKS = {
         "Guilhot, Q., Wojcik, M., Achterberg, J. and Costa, R. P. (2024). Dynamical similarity "
         "analysis can identify compositional dynamics developing in RNNs. arXiv:2410.24070.",
     ),
+    "Holm": Work(
+        "Holm 1979",
+        "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian "
+        "Journal of Statistics 6, 65–70.",
+    ),
     "Kornblith": Work(
         "Kornblith et al. 2019",
         "Kornblith, S., Norouzi, M., Lee, H. and Hinton, G. (2019). Similarity of neural network "

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from koopui import results, shell
+from koopui import address, results, shell
 from koopui.panels import ablation, naming
 
 PARTS = {
@@ -19,7 +19,7 @@ if len(current.dataset.systems) < 2:
     st.stop()
 
 naming.offer(current)
-tabs = st.tabs(list(PARTS), key="ablation-tab", on_change="rerun")
+tabs = address.tabs("ablation-tab", list(PARTS))
 for tab, show in zip(tabs, PARTS.values(), strict=True):
     if tab.open:
         with tab:

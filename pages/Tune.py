@@ -1,8 +1,6 @@
 """Tune: sweep settings, see where the result is stable, and apply the ones that suit."""
 
-import streamlit as st
-
-from koopui import results, shell
+from koopui import address, results, shell
 from koopui.panels import history, naming, suggest, sweep
 
 PARTS = {
@@ -15,7 +13,7 @@ PARTS = {
 current = shell.start("Tune", "Tune")
 results.require_systems(current)
 naming.offer(current)
-tabs = st.tabs(list(PARTS), key="tune-tab", on_change="rerun")
+tabs = address.tabs("tune-tab", list(PARTS))
 for tab, show in zip(tabs, PARTS.values(), strict=True):
     if tab.open:
         with tab:

@@ -3,6 +3,7 @@
 import itertools
 import numbers
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
@@ -19,6 +20,10 @@ Runner = Callable[[Iterable[Task]], Iterator[tuple[Any, Any]]]
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 120
+
+
+class WorkerError(ResourceError):
+    """Says nothing about the data or the settings, so it must not pass for a fault of theirs."""
 
 
 def count_jobs(jobs: int) -> int:
@@ -58,7 +63,13 @@ def _run_on_cores(jobs: int, tasks: Iterable[Task]) -> Iterator[tuple[Any, Any]]
     from joblib import Parallel, delayed
 
     parallel = Parallel(jobs, backend="loky", return_as="generator_unordered", max_nbytes=None)
-    yield from parallel(delayed(_in_worker)(source_version(), *task) for task in tasks)
+    try:
+        yield from parallel(delayed(_in_worker)(source_version(), *task) for task in tasks)
+    except (BrokenExecutor, MemoryError):
+        raise WorkerError(
+            "A worker process was ended, most often for lack of memory. Run again with fewer "
+            "jobs; what was finished is in the cache, unless that is off."
+        ) from None
 
 
 def _connect(address: str) -> Any:

@@ -82,10 +82,15 @@ class Analysis:
         result = self.comparison
         rates, count = sorted({s.rate or 0 for s in result.systems}), len(result.names)
         sampled = f", sampled at {rates[0]:g}{f' to {rates[-1]:g}' if rates[1:] else ''} Hz,"
+        tuning = [
+            run.prose
+            for run in self.runs
+            if run.best and run.start["method"] == result.settings["method"]
+        ]
         return (
             f"We analysed {count:,} system{'s' * (count != 1)}{sampled * bool(rates[0])} with "
             f"Koopscope {versions()['Koopscope']} (method {result.settings['method']}). "
-            f"{result.prose}"
+            + " ".join([result.prose, *dict.fromkeys(tuning)])
         )
 
 

@@ -22,10 +22,22 @@ class Kind:
     caption: str = ""
     by_group: bool = False
     """Whether the result depends on which label is the group."""
+    tunes: bool = False
+    """Whether it takes the systems and makes many comparisons. Its figure is of its table."""
 
 
 KINDS = {
     "group_test": Kind("", by_group=True),
+    "tuned_test": Kind("", by_group=True),
+    "sweep": Kind("", by_group=True, tunes=True),
+    "ablation": Kind(
+        "",
+        "ablation",
+        "Each embedding with each selection of modes, with 95% intervals.",
+        True,
+        True,
+    ),
+    "compare_methods": Kind("", "methods", "Each method's score, with 95% intervals.", True, True),
     "association": Kind(
         "",
         "association",
@@ -61,6 +73,9 @@ def repeated(
     if finding.source is not None:
         return finding.source
     call, kind = finding.call or Call(""), kind_of(finding) or Kind("")
+    if kind.tunes:
+        getattr(koopcore.plot, kind.figure)(finding)  # refuses a table that cannot be drawn
+        return finding
     keywords = dict(call.keywords)
     data: list[Any] = [comparison.by(finding.by) if kind.by_group and finding.by else comparison]
     if call.function == "timeline":
@@ -78,15 +93,27 @@ def repeated(
     return result
 
 
-def source_code(finding: Finding) -> str:
-    """The call in Python, after `result` and `project`. Users' text is in escaped literals only."""
+def source_code(finding: Finding, by: str) -> str:
+    """The call in Python, after `result`, `project` and `history`, where `by` is the project's.
+
+    Users' text is in escaped literals only.
+    """
     call, kind = finding.call or Call(""), kind_of(finding) or Kind("")
-    keywords = dict(call.keywords)
+    keywords, label = dict(call.keywords), finding.by or by
+    function = ".".join(filter(None, ["koopcore", kind.module, call.function]))
     data = [f"result.by({finding.by!a})" if kind.by_group and finding.by else "result"]
-    if call.function == "timeline":
+    grouped = (
+        "project.systems" if label == "group" else f"koopcore.grouped(project.systems, {label!a})"
+    )
+    if kind.tunes:
+        data = [grouped]
+    elif call.function == "tuned_test":
+        function = f"koopcore.tuning.Tuned.of(history, {grouped}, result.settings).test"
+    elif call.function == "timeline":
         data = [f"systems[{keywords.pop('system', None)!a}]"]
     elif call.function == "classify":
         data = ["project.queries", "project.systems"]
-    function = ".".join(filter(None, ["koopcore", kind.module, call.function]))
     arguments = [*data, *(f"{name}={value!a}" for name, value in keywords.items())]
+    if kind.tunes:
+        return "\n    ".join([f"{function}(", *(f"{own}," for own in arguments)]) + "\n)"
     return f"{function}({', '.join(arguments)})"

@@ -60,7 +60,8 @@ PICTURES = {
     ),
     "sweep": Picture(
         "Sweep",
-        "The score at each setting of the last sweep of these data. × marks what is impossible.",
+        "The score at each setting of the last sweep of these data, and of more than two settings "
+        "the best of the rest. × marks what is impossible.",
         lambda a: plot.sweep(a.runs[-1]),
         lambda a: a.runs,
     ),

@@ -23,7 +23,8 @@ def report(analysis: Analysis) -> bytes:
 
     result = analysis.comparison
     findings = reported(analysis)
-    methods = " ".join(dict.fromkeys([analysis.methods, *(f.prose for f in findings)]))
+    more = (finding.prose for finding in findings if finding.prose not in analysis.methods)
+    methods = " ".join(dict.fromkeys([analysis.methods, *more]))
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -59,7 +60,7 @@ def reported(analysis: Analysis) -> list[Finding]:
     leading = {finding.title: place for place, finding in enumerate(always)}
     found.sort(key=lambda finding: leading.get(finding.title, len(leading)))
     said = {finding.sentence for finding in found}
-    return found + [Finding.of(run) for run in analysis.runs if run.sentence not in said]
+    return found + [run for run in map(Finding.of, analysis.runs) if run.sentence not in said]
 
 
 def _separation(analysis: Analysis) -> Iterable[Finding]:

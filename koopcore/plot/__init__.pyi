@@ -1,5 +1,10 @@
 from . import style as style
-from ._ablation import ablation_cell as ablation_cell, noise as noise, side_by_side as side_by_side
+from ._ablation import (
+    ablation as ablation,
+    ablation_cell as ablation_cell,
+    methods as methods,
+    noise as noise,
+)
 from ._bifurcation import bifurcation as bifurcation
 from ._comparison import (
     cell_size as cell_size,

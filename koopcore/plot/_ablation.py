@@ -1,17 +1,25 @@
 """Figures of the ablations."""
 
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 
-from koopcore import METHODS, System
+from koopcore import METHODS, DataError, Result, System
 from koopcore.plot._palette import Palette
-from koopcore.plot._sweeps import level, wrapped
+from koopcore.plot._sweeps import level
 from koopcore.plot.style import COLOURS, FAINT, GREY, SYMBOLS, Trace, axis, escaped, figure
-from koopcore.tuning import BASELINE, NOISE_LEVELS, NoiseCurve, Objective, SideBySide
+from koopcore.tuning import (
+    BASELINE,
+    CHANCE,
+    HIGH,
+    LOW,
+    NOISE_LEVELS,
+    OBJECTIVES,
+    NoiseCurve,
+    Objective,
+)
 from koopcore.typing import Ints, Record
 
 _HOVER = {"hovertemplate": "%{hovertext}<extra></extra>"}
@@ -57,55 +65,60 @@ def ablation_cell(
     )
 
 
-def side_by_side(batch: SideBySide) -> go.Figure:
-    objective = batch.scorer.objective
-    order = [*batch.whole, *(point for point in batch.points if point not in batch.whole)]
-    names = [
-        "<br>".join(
-            [f"<b>{METHODS[method].title}</b>", *textwrap.wrap(batch.described(method), 44)]
-        )
-        for (method,) in order
-    ]
-    cells = [batch.cells.get(point) for point in order]
-    times = [batch.time(point) for point in order]
-    words = [
-        ""
-        if found is None
-        else "not possible"
-        if found.score is None
-        else objective.text(found.score) + (f", {found.lost:,} lost" if found.lost else "")
-        for found in cells
-    ]
-    bars: Trace = {"type": "bar", "orientation": "h", "y": names, "textposition": "outside"}
-    bars |= {"cliponaxis": False}
-    scores = bars | {
-        "x": [(found and found.score) or 0 for found in cells],
-        "text": words,
-        "marker": {"color": [_colour(p[0]) if p in batch.whole else FAINT for p in order]},
-        "hovertext": [
-            "<br>".join([name, *wrapped(found.problem if found else "Not run yet")])
-            for name, found in zip(names, cells, strict=True)
-        ],
-    }
-    clock = bars | {
-        "x": [seconds or 0 for seconds in times],
-        "text": ["" if seconds is None else f"{float(f'{seconds:.2g}'):g} s" for seconds in times],
-        "marker": {"color": FAINT},
-        "xaxis": "x2",
-        "hoverinfo": "skip",
-    }
-    lowest = min([0.0, *(1.3 * score - 0.1 for score in batch.whole.values() if score < 0)])
-    chance = batch.scorer.chance()
-    longest = max([0.1, *filter(None, times)])
+def ablation(result: Result) -> go.Figure:
+    """Each embedding with each selection of modes: its score, and the 95% interval."""
+    return _intervals(result, lambda row, name: COLOURS[row // 3 % len(COLOURS)])
+
+
+def methods(result: Result) -> go.Figure:
+    """The result of `compare_methods`: each one's score, and the 95% interval."""
+    plain = METHODS[BASELINE].title
+    return _intervals(result, lambda row, name: GREY if name == plain else COLOURS[0])
+
+
+def _intervals(result: Result, colour: Callable[[int, str], str]) -> go.Figure:
+    """From the table alone, which is all that a project keeps. Names lie over their intervals."""
+    table = result.table
+    try:
+        objective = next(own for own in OBJECTIVES.values() if own.title in table)
+        names = [str(name) for name in next(iter(table.values()))]
+        rows = np.array([table[own] for own in (objective.title, LOW, HIGH, CHANCE)], float).T
+        chance, named = float(rows[0, 3]), list(zip(names, rows, strict=True))
+    except (StopIteration, LookupError, TypeError, ValueError):
+        raise DataError(f"{result.title} has no scores with intervals to draw.") from None
+    known = rows[np.isfinite(rows)]
+    left, right = (
+        (0.0, 1.0) if objective.is_share else (known.min(initial=0), known.max(initial=0.1))
+    )
+    spare, traces, words = 0.02 * (right - left), [], []
+    for row, (name, (score, low, high, _)) in enumerate(named):
+        if np.isnan(score):
+            words.append(f"{escaped(name)}: not scored")
+            continue
+        words.append(f"{escaped(name)}: <b>{objective.text(score)}</b>")
+        hover = f"{words[-1]}<br>95%: {objective.text(low)} to {objective.text(high)}"
+        line = {"color": colour(row, name), "width": 3}
+        point = {"mode": "markers", "marker": {"color": line["color"], "size": 10}}
+        traces += [
+            {"x": [low, high], "y": [row, row], "mode": "lines", "line": line, "hoverinfo": "skip"},
+            {"x": [score], "y": [row], "hovertext": [hover]} | point | _HOVER,
+        ]
+    labels = {"x": [left] * len(names), "y": np.arange(len(names)) - 0.42, "text": words}
+    traces.append(labels | {"mode": "text", "textposition": "middle right", "hoverinfo": "skip"})
+    title = f"{objective.title}, with 95% interval"
     return figure(
-        [scores | _HOVER, clock],
-        80 + len(names) * max(36, 18 + 16 * max(name.count("<br>") for name in names)),
+        traces,
+        90 + 38 * len(names),
         showlegend=False,
-        margin={"l": 280, "t": 24},
-        shapes=[level("chance", chance, upright=True)] if chance else [],
-        xaxis=_score_axis(objective) | {"domain": [0, 0.62], "range": [lowest, 1.09]},
-        xaxis2=axis("Time without the cache (s)", domain=[0.7, 1], range=[0, 1.25 * longest]),
-        yaxis={"autorange": "reversed", "type": "category"},
+        margin={"l": 14, "r": 24, "t": 24},
+        shapes=[level("chance", chance, upright=True) | {"layer": "below"}] if chance > 0 else [],
+        xaxis=axis(title, tickformat=objective.form, range=[left - spare, right + spare]),
+        yaxis={
+            "range": [len(names) - 0.6, -0.8],
+            "showticklabels": False,
+            "showgrid": False,
+            "zeroline": False,
+        },
     )
 
 

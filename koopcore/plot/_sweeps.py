@@ -1,4 +1,7 @@
-"""A sweep as a curve or a heatmap, and a search as the points that it tried."""
+"""A sweep as a curve or a heatmap, and a search as the points that it tried.
+
+Of more than two settings it shows two, and at each of their cells the best of the rest.
+"""
 
 import textwrap
 from collections.abc import Sequence
@@ -7,7 +10,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from koopcore import SETTINGS
+from koopcore import SETTINGS, SettingsError
 from koopcore.plot.style import (
     COLOURS,
     FAINT,
@@ -18,9 +21,18 @@ from koopcore.plot.style import (
     escaped,
     figure,
 )
-from koopcore.tuning import OBJECTIVES, Cell, Sweep, grid_of, word
-
-Point = tuple[Any, ...]
+from koopcore.tuning import (
+    FRAMES,
+    OBJECTIVES,
+    Cell,
+    Point,
+    Sweep,
+    grid_of,
+    named,
+    optional,
+    ordered,
+    word,
+)
 
 _EMPTY = "rgba(138, 143, 152, 0.12)"
 _MARK = "#ff4b4b"
@@ -29,35 +41,82 @@ _MOST_WORDED = 12
 _IN_SAMPLES = ("window", "hop", "delay_interval", "segment")
 
 
-def sweep(result: Sweep, *, scale: Sequence[float] = (), height: int = 420) -> go.Figure:
-    """The score at each setting. The colours or the vertical axis also take in `scale`."""
-    return SweepChart(result, grid_of(result)).figure(height, scale=scale)
+def sweep(
+    result: Sweep, *, show: Sequence[str] = (), scale: Sequence[float] = (), height: int = 420
+) -> go.Figure:
+    """The score at each setting.
+
+    `show` names one or two of the swept settings; by default, the first two. The colours or the
+    vertical axis also take in `scale`.
+    """
+    return SweepChart(result, grid_of(result), show=show).figure(height, scale=scale)
 
 
 class SweepChart:
     """`points` are all the cells, finished or not. With a `rate`, lengths also show in seconds."""
 
-    def __init__(self, result: Sweep, points: Sequence[Point], rate: float | None = None) -> None:
+    def __init__(
+        self,
+        result: Sweep,
+        points: Sequence[Point],
+        rate: float | None = None,
+        show: Sequence[str] = (),
+    ) -> None:
         self.result, self.objective = result, OBJECTIVES[result.objective]
-        self._cells = {cell.values: cell for cell in result.cells}
-        self._points, self._rate = points, None if "downsample" in result.swept else rate
-        self._values = [list(dict.fromkeys(values)) for values in zip(*points, strict=True)]
+        self._rate = None if "downsample" in result.swept else rate
+        show = [show] if isinstance(show, str) else list(show) or self.axes(result.swept)[:2]
+        if len(show) > 2 or not set(show) <= set(result.swept):
+            raise SettingsError(f"Show one or two of {', '.join(result.swept)}.")
+        both = set(FRAMES) <= set(result.swept)
+        self._shown = list(dict.fromkeys(FRAMES if both and n in FRAMES else (n,) for n in show))
+        self.hidden = [name for name in result.swept if not any(name in own for own in self._shown)]
+        self._counted = counted = set(result.counted)
+        # A conclusion is shown at its worst, so that the map cannot flatter it.
+        sign = self.objective.sign * (1 if self.objective.threshold is None else -1)
+        ranked = sorted(
+            result.cells,
+            key=lambda c: (
+                c is result.best,
+                c in counted,
+                c.score is not None,
+                sign * (c.score or 0),
+            ),
+        )
+        self._points = {self._spot(point): point for point in reversed(points)}
+        self._cells = {self._spot(cell.values): cell for cell in ranked}
+        self._values = [self._in_order(index, points) for index in range(len(self._shown))]
+
+    @staticmethod
+    def axes(swept: Sequence[str]) -> list[str]:
+        """What can be shown. The window and the delays share an axis, under the first's name."""
+        return [n for n in swept if n not in [own for own in swept if own in FRAMES][1:]]
 
     def place(self, point: Point) -> list[float]:
+        pairs = zip(self._values, self._spot(point), strict=True)
         if not self.result.search:
-            return [values.index(v) for values, v in zip(self._values, point, strict=True)]
-        ends = [(min(values), max(values)) for values in self._values]
-        return [_FINE * (v - a) / (b - a or 1) for (a, b), v in zip(ends, point, strict=True)]
+            return [values.index(value) for values, value in pairs]
+        return [_FINE * (v[0] - own[0][0]) / (own[-1][0] - own[0][0] or 1) for own, v in pairs]
 
     def clicked(self, row: int, column: int) -> Point | None:
         """The cell at a click, unless it is impossible."""
         click = np.array([column, row][: len(self._values)])
-        gaps = {p: float(np.linalg.norm(self.place(p) - click)) for p in self._points}
-        point = min(gaps, key=gaps.__getitem__)
-        near = gaps[point] <= (_FINE / 20 if self.result.search else 0)
-        return (
-            point if near and self._cells.get(point, Cell(point, 0.0)).score is not None else None
-        )
+        gaps = {s: float(np.linalg.norm(self.place(p) - click)) for s, p in self._points.items()}
+        spot = min(gaps, key=gaps.__getitem__)
+        cell = self._cells.get(spot, Cell(self._points[spot], 0.0))
+        near = gaps[spot] <= (_FINE / 20 if self.result.search else 0)
+        return cell.values if near and cell.score is not None else None
+
+    def _spot(self, point: Point) -> Point:
+        """Its values along each axis."""
+        values = dict(zip(self.result.swept, point, strict=True))
+        return tuple(tuple(values[name] for name in names) for names in self._shown)
+
+    def _in_order(self, index: int, points: Sequence[Point]) -> list[Point]:
+        found = list(dict.fromkeys(self._spot(point)[index] for point in points))
+        if SETTINGS[self._shown[index][0]].choices:
+            return found
+        ranks = [ordered(values) for values in zip(*found, strict=True)]
+        return sorted(found, key=lambda own: list(map(list.index, ranks, own))[::-1])
 
     def figure(
         self, height: int, marked: Point | None = None, scale: Sequence[float] = ()
@@ -67,16 +126,17 @@ class SweepChart:
         low, high = min(scores, default=0.0), max(scores, default=1.0)
         spare = max(0.0, 0.05 - (high - low)) / 2  # or a difference of nothing would look large
         low, high = low - spare, high + spare
-        if "%" in self.objective.form:  # a share: a few points are noise, and none is above 1
+        if self.objective.is_share:  # a share: a few points are noise, and none is above 1
             high = min(high, 1.0)
             low = max(0.0, min(low, high - 0.2))
         layout: dict[str, Any] = {"xaxis": self._axis(0), "showlegend": False, "dragmode": False}
         layout["margin"] = {"t": 28}  # or the toolbar would cover cells that can be clicked
-        ticks = {"tickformat": ".0%"} if "%" in self.objective.form else {}
+        ticks = {"tickformat": ".0%"} if self.objective.is_share else {}
+        marked = marked if marked and self._spot(marked) in self._points else None
         if len(self._values) == 1:
             traces, layout["shapes"] = self._curve(marked)
-            margin = 0.1 * (high - low)
-            span = [min(low, self.result.chance or low) - margin, high + margin]
+            ends = [low, high, *filter(None, (self.result.chance, self.objective.threshold))]
+            span = [min(ends) - 0.1 * np.ptp(ends), max(ends) + 0.1 * np.ptp(ends)]
             layout["yaxis"] = axis(self.objective.title, range=span, **ticks)
             return figure(traces, height, **layout)
         layout["yaxis"] = self._axis(1)
@@ -93,7 +153,7 @@ class SweepChart:
             layout["coloraxis"] = {"colorscale": two, "cmin": 0, "cmax": 1, "colorbar": key}
         if self.result.search:
             return figure(self._scatter(marked), height, **layout)
-        if marked and marked in self._points:
+        if marked:
             x, y = self.place(marked)
             box = {"x0": x - 0.48, "x1": x + 0.48, "y0": y - 0.48, "y1": y + 0.48}
             layout["shapes"] = [{"type": "rect", "line": {"color": _MARK, "width": 3}, **box}]
@@ -103,7 +163,7 @@ class SweepChart:
         """Cells that count in colour, over a grey layer of the others."""
         across, up = self._values
         grid = [[(x, y) for x in across] for y in up]
-        counted = {cell.values: cell.score or 0.0 for cell in self.result.counted}
+        counted = {p: c.score or 0.0 for p, c in self._cells.items() if c in self._counted}
         if self.objective.threshold is not None:
             counted = {p: float(self.objective.holds(score)) for p, score in counted.items()}
         worded = max(len(across), len(up)) <= _MOST_WORDED
@@ -131,15 +191,15 @@ class SweepChart:
         ]
 
     def _curve(self, marked: Point | None) -> tuple[list[Trace], list[dict[str, Any]]]:
-        counted = sorted(self.result.counted, key=lambda cell: self.place(cell.values))
+        counted = sorted(self._drawn(), key=lambda cell: self.place(cell.values))
         others = self._others()
         losing = [cell for cell in others if cell.score is not None]
         impossible = [cell for cell in others if cell.score is None]
         best = [self.result.best] if self.result.best else []
-        ordered = not SETTINGS[self.result.swept[0]].choices
+        joined = len(self._shown[0]) == 1 and not SETTINGS[self._shown[0][0]].choices
         traces = [
             self._markers(counted, color=COLOURS[0], size=9)
-            | {"mode": "lines+markers" if ordered else "markers", "line": {"color": COLOURS[0]}},
+            | {"mode": "lines+markers" if joined else "markers", "line": {"color": COLOURS[0]}},
             self._markers(losing, color=GREY, size=9, symbol="circle-open"),
             self._markers(best, color=COLOURS[1], size=16, symbol="star"),
         ]
@@ -152,7 +212,7 @@ class SweepChart:
             shapes.append(
                 band | {"y1": 1, "fillcolor": _EMPTY, "line": {"width": 0}, "label": label}
             )
-        if marked and marked in self._points:
+        if marked:
             [x] = self.place(marked)
             line = {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}
             shapes.append(line | {"line": {"color": _MARK, "width": 1.5}})
@@ -162,8 +222,8 @@ class SweepChart:
         return traces, shapes
 
     def _scatter(self, marked: Point | None) -> list[Trace]:
-        counted = sorted(self.result.counted, key=lambda c: self.objective.sign * (c.score or 0))
-        waiting = [Cell(point, None) for point in self._points if point not in self._cells]
+        counted = sorted(self._drawn(), key=lambda c: self.objective.sign * (c.score or 0))
+        waiting = [Cell(p, None) for spot, p in self._points.items() if spot not in self._cells]
         best = [self.result.best] if self.result.best else []
         scores = [cell.score for cell in counted]
         return [
@@ -179,10 +239,12 @@ class SweepChart:
             ),
         ]
 
+    def _drawn(self) -> list[Cell]:
+        return [cell for cell in self._cells.values() if cell in self._counted]
+
     def _others(self) -> list[Cell]:
         """The cells that are impossible or lose systems."""
-        counted = set(self.result.counted)
-        return [cell for cell in self.result.cells if cell not in counted]
+        return [cell for cell in self._cells.values() if cell not in self._counted]
 
     def _markers(self, cells: Sequence[Cell], **marker: Any) -> Trace:
         places = [[*self.place(cell.values), cell.score] for cell in cells]
@@ -191,12 +253,12 @@ class SweepChart:
             "y": [place[1] for place in places],
             "mode": "markers",
             "marker": marker,
-            "hovertext": [self._hover(cell.values) for cell in cells],
+            "hovertext": [self._hover(self._spot(cell.values)) for cell in cells],
             "hovertemplate": "%{hovertext}<extra></extra>",
         }
 
-    def _label(self, point: Point, worded: bool) -> str:
-        if (cell := self._cells.get(point)) is None:
+    def _label(self, spot: Point, worded: bool) -> str:
+        if (cell := self._cells.get(spot)) is None:
             return ""
         if cell.score is None:
             return "×"
@@ -204,30 +266,36 @@ class SweepChart:
         lost = f"<br>{cell.lost:,} lost" if cell.lost else ""
         return f"{star} {self.objective.text(cell.score)}{lost}".strip() if worded else star
 
-    def _hover(self, point: Point) -> str:
-        names = (SETTINGS[name].label for name in self.result.swept)
-        lines = [", ".join(f"{name} {word(v)}" for name, v in zip(names, point, strict=True))]
-        if (cell := self._cells.get(point)) is None:
-            return f"{lines[0]}<br>Not scored yet"
+    def _hover(self, spot: Point) -> str:
+        if (cell := self._cells.get(spot)) is None:
+            return "Not scored yet" if spot in self._points else "Not tried"
+        values = named(self.result.swept, cell.values).items()
+        lines = [", ".join(f"{SETTINGS[name].label} {word(value)}" for name, value in values)]
         score = "Impossible" if cell.score is None else self.objective.text(cell.score)
         lines.append(f"<b>{score}</b>" + (f", {cell.lost:,} lost" if cell.lost else ""))
         return "<br>".join([*lines, *wrapped(cell.problem)])
 
     def _axis(self, index: int) -> dict[str, Any]:
-        setting, values = SETTINGS[self.result.swept[index]], self._values[index]
+        names, values = self._shown[index], self._values[index]
+        setting = SETTINGS[names[0]]
         if self.result.search:
-            low, high = min(values), max(values)
+            low, high = values[0][0], values[-1][0]
             even = np.linspace(low, high, 6).tolist()
             ticks = sorted({round(v) if setting.kind is int else float(f"{v:.3g}") for v in even})
             places = [_FINE * (value - low) / (high - low or 1) for value in ticks]
-            span = [-0.05 * _FINE, 1.05 * _FINE]
+            span, spots = [-0.05 * _FINE, 1.05 * _FINE], [(value,) for value in ticks]
         else:
             places = list(range(0, len(values), -(-len(values) // _MOST_WORDED)))
-            ticks, span = [values[int(place)] for place in places], [-0.5, len(values) - 0.5]
-        words = [word(value) for value in ticks]
-        if setting.name in _IN_SAMPLES and self._rate:
-            words = [f"{value}<br>{value / self._rate:.3g} s" for value in ticks]
-        unit = " (samples)" if setting.name in _IN_SAMPLES else ""
+            spots, span = [values[int(place)] for place in places], [-0.5, len(values) - 0.5]
+
+        def tick(value: Any, delays: Any = None) -> str:
+            if value is None and optional(setting.name):
+                return "none" if delays is None else f"{delays}<br>delays"
+            timed = setting.name in _IN_SAMPLES and self._rate
+            return f"{value}<br>{value / (self._rate or 1):.3g} s" if timed else word(value)
+
+        words = [tick(*spot) for spot in spots]
+        unit = " (samples)" * (setting.name in _IN_SAMPLES) + " or delays" * (len(names) > 1)
         return axis(
             setting.label + unit,
             tickvals=places,

@@ -1,21 +1,31 @@
 """Every embedding with every way of selecting modes."""
 
 import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from koopcore._compare import gather
 from koopcore._embed import Embedding
-from koopcore._errors import KoopscopeError
+from koopcore._errors import KoopscopeError, SettingsError
 from koopcore._job import Job
-from koopcore._methods import DEFAULT_METHOD, defaults, resolve
-from koopcore._result import Table, columns
+from koopcore._methods import DEFAULT_METHOD, METHODS, defaults, resolve
+from koopcore._result import Call, Table
+from koopcore._runtime._cache import default_cache
+from koopcore._runtime._parallel import count_jobs
+from koopcore._settings import SETTINGS
 from koopcore.analysis import mds
+from koopcore.evidence import ALPHA
 from koopcore.tuning import _cost as cost
-from koopcore.tuning._batch import Batch, Point, summary
+from koopcore.tuning._axes import Point
+from koopcore.tuning._batch import Batch
+from koopcore.tuning._estimates import INTERVALS, Estimate
 from koopcore.tuning._pool import split, spread
 from koopcore.tuning._result import Sweep
-from koopcore.tuning._scorer import Scorer
+from koopcore.tuning._sample import Sample
+from koopcore.tuning._scorer import Scorer, contest_objective
+from koopcore.tuning._sweep import starting
 from koopcore.typing import Progress, Record
 
 EMBEDDINGS = {"delays": "Delays", "stft": "STFT", "wavelet": "Wavelets"}
@@ -33,6 +43,40 @@ _INVERTIBLE = (
 )
 
 
+def ablation(
+    systems: Iterable[Any],
+    method: str = DEFAULT_METHOD,
+    *,
+    part: str = "real",
+    basis: str = "variance",
+    objective: str | None = None,
+    sample: Sample | None = None,
+    progress: Progress | None = None,
+    jobs: int = 1,
+    **settings: Any,
+) -> "Grid":
+    """Score three embeddings with three ways of selecting modes, each with a 95% interval.
+
+    Args:
+        systems: Each a `System`, or anything that `System` accepts as data.
+        method: One that fits an operator. The cells share its frame length, rank and preparation.
+        part: Of the STFT. With the defaults, four cells are Figure 12 of Zhang et al. (2025).
+        basis: The directions that are fitted.
+        objective: accuracy, silhouette or identifiability. By default accuracy, with groups.
+        sample: As for `sweep`.
+        progress: Called as progress("cells", done, total).
+        jobs: Processes to use; -1 for one a core.
+        **settings: Those that the cells share.
+
+    Raises:
+        KoopscopeError: For bad data or settings, or if no cell is possible.
+    """
+    systems, start = gather(systems), starting(method, settings)
+    name, cache = contest_objective(systems, objective), default_cache(keep_memory=True)
+    scorer = Scorer(systems, name, start, cache, jobs=count_jobs(jobs), sample=sample)
+    return Grid(scorer, part, basis).finish(progress)
+
+
 def title(point: Point) -> str:
     return f"{EMBEDDINGS[point[0]]}, {SELECTIONS[point[1]]}"
 
@@ -47,11 +91,15 @@ class Grid(Batch):
     def __init__(self, scorer: Scorer, part: str, basis: str = "variance") -> None:
         super().__init__(scorer, list(itertools.product(EMBEDDINGS, SELECTIONS)))
         start = defaults(scorer.start["method"]) | scorer.start
+        if not METHODS[start["method"]].spectral:
+            raise SettingsError(
+                f"{start['method']} has no embedding to vary. Give one such as {DEFAULT_METHOD}."
+            )
         frame = Embedding.from_settings(start)
         self._shared = start | {
             "method": DEFAULT_METHOD,
-            "part": part,
-            "basis": basis,
+            "part": SETTINGS["part"].check(part),
+            "basis": SETTINGS["basis"].check(basis),
             "window": frame.span,
             "delays": frame.taps,
             "delay_interval": frame.interval,
@@ -66,25 +114,18 @@ class Grid(Batch):
         return resolve(method, split(self._shared | choice)[1])[0]
 
     def as_sweep(self, point: Point) -> Sweep:
-        """For the history, once this cell is applied: to choose it was to tune on the labels."""
-        scorer, swept = self.scorer, ("embedding", "selection")
+        """For the history, once this cell is applied."""
+        swept = ("embedding", "selection")
         start = self._shared | {"method": self.settings(point)["method"]}
-        start |= {name: scorer.start[name] for name in swept}
-        return Sweep(
-            objective=scorer.name,
-            swept=swept,
-            cells=tuple(self.cells.values()),
-            best=self.cells[next(iter(self.whole))],
-            held_out=None,
-            chance=scorer.chance(),
-            warnings=tuple(scorer.warnings),
-            start=start,
-            search=False,
-            complete=not self.waiting,
-            held=None,
-            error=None,
-            systems=len(scorer.systems),
-            data=scorer.data,
+        start |= {name: self.scorer.start[name] for name in swept}
+        return self._as_sweep(start, swept, {own: own for own in self.points})
+
+    def estimate(self, point: Point) -> Estimate | None:
+        """The cell's score, with its interval."""
+        return (
+            Estimate.of(self.scorer, self.records[point]["values"])
+            if point in self.records
+            else None
         )
 
     def role(self, point: Point) -> str:
@@ -119,7 +160,7 @@ class Grid(Batch):
         if not all(point in self.records for point in points):
             return False
         first, second = (
-            np.append(self.records[p]["sample"], self.records[p]["score"]) for p in points
+            np.append(self.records[p]["sample"], self.records[p]["values"].mean()) for p in points
         )
         return first.shape == second.shape and np.allclose(first, second, rtol=0, atol=1e-6)
 
@@ -143,9 +184,13 @@ class Grid(Batch):
         so_far = " so far" if self.waiting else ""
         if objective.text(high) == objective.text(low):
             return f"The {objective.noun} is {objective.text(high)} in every cell{so_far}."
+        first, last = (Estimate.of(self.scorer, self.records[p]["values"]) for p in (best, worst))
+        # The widest of all pairs' gaps was picked.
+        clear = (first - last).p_value * len(scores) * (len(scores) - 1) / 2 <= ALPHA
         return (
             f"The {objective.noun} ranges{so_far} from {objective.text(low)} with "
-            f"“{title(worst)}” to {objective.text(high)} with “{title(best)}”."
+            f"“{title(worst)}” to {objective.text(high)} with “{title(best)}”, a gap that chance "
+            f"{'is unlikely to' if clear else 'could'} explain."
         )
 
     @property
@@ -154,10 +199,17 @@ class Grid(Batch):
 
     @property
     def table(self) -> Table:
-        cells = [self.cells[point] for point in self.points if point in self.cells]
-        rows = [(title(c.values), c.score, None if c.score is None else c.lost) for c in cells]
-        return columns(
-            ("Embedding and selection", self.scorer.objective.title, "Systems lost"), rows
+        rows = {title(point): self.estimate(point) for point in self.points}
+        lost = [self.cells[p].lost if p in self.measures else None for p in self.points]
+        return {**self._scores("Embedding and selection", rows), "Systems lost": lost}
+
+    @property
+    def call(self) -> Call | None:
+        own = {name: self._shared[name] for name in ("part", "basis")}
+        return (
+            None
+            if self.waiting
+            else Call("ablation", self.scorer.start | own | self.scorer.keywords)
         )
 
     @property
@@ -167,7 +219,8 @@ class Grid(Batch):
             f"Delays, the STFT ({shared['part']} part) and Morlet wavelets were each combined with "
             "truncation, selection by residual and weighting, as in and beyond a published "
             f"ablation (Zhang et al. 2025), with frames of {shared['window']:,} samples and rank "
-            f'{shared["rank"]:,}, in the directions chosen as "{shared["basis"]}".'
+            f'{shared["rank"]:,}, in the directions chosen as "{shared["basis"]}". '
+            + INTERVALS.format(unit=self.scorer.unit)
         )
 
     @property
@@ -202,7 +255,7 @@ class Grid(Batch):
 
     def _compute(self, point: Point, progress: Progress | None) -> Record:
         settings = self.settings(point)
-        record = summary(self.scorer.measure(settings, progress))
+        record = self.scorer.record(settings, progress)
         result = self.scorer.compare(settings, progress)
         rows, indices = spread(range(len(result.names)), MOST_MAPPED), np.array(result.indices)
         layout = mds(result.distances[np.ix_(rows, rows)])

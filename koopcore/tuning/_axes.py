@@ -1,7 +1,9 @@
 """The values that a sweep tries: by default, around the starting settings, or from text."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from koopcore._errors import SettingsError
@@ -13,7 +15,11 @@ from koopcore.typing import Settings
 
 MOST_CELLS = 2500
 OFF = "off"
+MOST_STEPS = 2
+"""How far a grid is extended beyond either end of a setting's values."""
+FRAMES = ("window", "delays")
 Axes = dict[str, list[Any]]
+Point = tuple[Any, ...]
 
 _USUAL: dict[str, tuple[float | None, ...]] = {
     "window": (4, 8, 16, 32, 64, 128),
@@ -49,11 +55,64 @@ _OCTAVES = (1 / 4, 1 / 2, 1, 2, 4)
 def sweepable(start: Settings) -> list[str]:
     """The settings that have an effect, the likeliest to matter first."""
     names = applicable(start["method"], defaults(start["method"]) | dict(start))
-    return list(dict.fromkeys([*(name for name in _MAIN if name in names), *names]))
+    main = [name for name in _MAIN if name in names]
+    return list(dict.fromkeys([*main, *(FRAMES if "embedding" in names else ()), *names]))
 
 
 def default_names(start: Settings) -> list[str]:
     return sweepable(start)[: 2 if METHODS[start["method"]].spectral else 1]
+
+
+def cells_of(axes: Axes) -> list[Point]:
+    """Every combination. Window and delays belong to two embeddings, so a cell has one of them.
+
+    It then has None for the other, and for whatever else belongs to the other's embedding.
+    """
+    return [point for part in _parts(axes) for point in itertools.product(*part.values())]
+
+
+def count_cells(axes: Axes) -> int:
+    return sum(math.prod(map(len, part.values())) for part in _parts(axes))
+
+
+def named(swept: Iterable[str], point: Point) -> dict[str, Any]:
+    """A cell's values by name, without those of the other embedding."""
+    return {n: v for n, v in zip(swept, point, strict=True) if v is not None or not optional(n)}
+
+
+def optional(name: str) -> bool:
+    """Whether the setting belongs to only some embeddings."""
+    return _embeddings(name) != SETTINGS["embedding"].choices
+
+
+def settings_at(start: Settings, swept: Iterable[str], point: Point) -> dict[str, Any]:
+    """A cell's settings. A window or delays bring their embedding with them."""
+    values = named(swept, point)
+    if "embedding" not in values:
+        if "delays" in values:
+            values["embedding"] = "delays"
+        elif (
+            "window" in values
+            and (defaults(start["method"]) | dict(start))["embedding"] == "delays"
+        ):
+            values["embedding"] = "stft"
+    return dict(start) | values
+
+
+def ladder(name: str, values: Sequence[Any]) -> list[Any]:
+    """The numbers among the values, and the steps beyond, which keep the last ratio up to 2."""
+    setting = SETTINGS[name]
+    rungs = [value for value in values if value is not None]
+    if setting.kind not in (int, float) or len(rungs) < 2:
+        return []
+    for last, before, sign in ((rungs[0], rungs[1], -1), (rungs[-1], rungs[-2], 1)):
+        ratio = min(2.0, (last / before) ** sign) if last and before else 2.0
+        with suppress(SettingsError):
+            for _ in range(MOST_STEPS):
+                step = float(f"{last * ratio**sign:.3g}")
+                whole = last + sign * max(1, round(abs(last * ratio**sign - last)))
+                rungs.append(last := setting.check(whole if setting.kind is int else step))
+    return ordered(rungs)
 
 
 def usual_values(name: str, systems: Sequence[System], start: Settings) -> list[Any]:
@@ -73,7 +132,7 @@ def usual_values(name: str, systems: Sequence[System], start: Settings) -> list[
     if name == "pca":
         channels = max(len(system.channels) for system in systems)
         values = [v for v in values if v is None or v < channels]
-    return _ordered([*values, value])
+    return ordered([*values, value])
 
 
 def nearby_values(name: str, systems: Sequence[System], start: Settings) -> list[Any]:
@@ -85,7 +144,7 @@ def nearby_values(name: str, systems: Sequence[System], start: Settings) -> list
     if name in ("window", "delays"):
         low, high = least_window(full), typical_steps(systems, start) / 2
     values = (round(full[name] * factor) for factor in _NEARBY.get(name, _OCTAVES))
-    return _ordered([full[name], *(value for value in values if low <= value <= high)])
+    return ordered([full[name], *(value for value in values if low <= value <= high)])
 
 
 def typical_steps(systems: Sequence[System], start: Settings) -> int:
@@ -96,8 +155,8 @@ def typical_steps(systems: Sequence[System], start: Settings) -> int:
 
 def checked(over: Any) -> Axes:
     """Each setting's values: valid, without repeats, and in order if they are numbers."""
-    if not isinstance(over, Mapping) or len(over) not in (1, 2):
-        raise SettingsError('Sweep one or two settings, as in {"window": [8, 16, 32]}.')
+    if not isinstance(over, Mapping) or not over:
+        raise SettingsError('Sweep at least one setting, as in {"window": [8, 16, 32]}.')
     axes = {}
     for name, values in over.items():
         setting = declared(name)
@@ -107,7 +166,7 @@ def checked(over: Any) -> Axes:
         if not 0 < len(taken) <= MOST_CELLS:
             raise SettingsError(f"Give from 1 to {MOST_CELLS:,} values of {name}.")
         valid = [setting.check(value) for value in taken]
-        axes[name] = list(dict.fromkeys(valid)) if setting.choices else _ordered(valid)
+        axes[name] = list(dict.fromkeys(valid)) if setting.choices else ordered(valid)
     return axes
 
 
@@ -141,7 +200,28 @@ def word(value: Any) -> str:
 
 
 def describe(values: Settings) -> str:
-    return " and ".join(f"{name.replace('_', ' ')} {word(v)}" for name, v in values.items())
+    return joined([f"{name.replace('_', ' ')} {word(v)}" for name, v in values.items()])
+
+
+def joined(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _parts(axes: Axes) -> list[Axes]:
+    if not set(FRAMES) <= axes.keys():
+        return [axes]
+    return [
+        {
+            name: [own] if name == "embedding" else values if own in _embeddings(name) else [None]
+            for name, values in axes.items()
+        }
+        for own in axes.get("embedding", ["stft", "delays"])
+    ]
+
+
+def _embeddings(name: str) -> tuple[str, ...]:
+    when = SETTINGS[name].when
+    return when[1] if when and when[0] == "embedding" else SETTINGS["embedding"].choices
 
 
 def _parse_word(setting: Setting, word: str) -> list[Any]:
@@ -158,5 +238,5 @@ def _parse_word(setting: Setting, word: str) -> list[Any]:
     return [setting.check(float(f"{low + k * step:.10g}")) for k in range(count)]
 
 
-def _ordered(values: Iterable[Any]) -> list[Any]:
+def ordered(values: Iterable[Any]) -> list[Any]:
     return sorted(set(values), key=lambda value: -math.inf if value is None else value)

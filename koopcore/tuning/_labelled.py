@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from koopcore._system import System, spelled_alike
 from koopcore.analysis import Coded
-from koopcore.typing import Floats, Ints
+from koopcore.typing import Ints
 
 Mask = NDArray[np.bool_]
 
@@ -36,20 +36,17 @@ class Labels(Coded):
         cells = set(zip(self.groups, self.subjects, strict=True))
         return 2 <= len(set(self.groups)) < len(cells)
 
-    def folds(self, count: int, seed: int) -> list[Mask]:
+    def folds(self, count: int, seed: int, repeats: int = 1) -> list[Mask]:
         """The systems that each fold holds out: whole subjects, dealt out evenly over the groups.
 
-        There are none if what some fold leaves could not be scored.
+        The subjects are dealt again for each repeat, unless each is a fold of its own. There are
+        none if what some fold leaves could not be scored.
         """
-        units = np.random.default_rng(seed).permutation(np.unique(self.subjects)).tolist()
-        units.sort(key=lambda unit: np.unique(self.groups[self.subjects == unit]).tolist())
-        folds = [np.isin(self.subjects, units[k::count]) for k in range(min(count, len(units)))]
+        rng, every, folds = np.random.default_rng(seed), np.unique(self.subjects), []
+        groups = {unit: np.unique(self.groups[self.subjects == unit]).tolist() for unit in every}
+        for _ in range(repeats if len(every) > count else 1):
+            units = sorted(rng.permutation(every).tolist(), key=groups.__getitem__)
+            folds += [
+                np.isin(self.subjects, units[k::count]) for k in range(min(count, len(units)))
+            ]
         return folds if all(self.only(np.flatnonzero(~f)).scorable for f in folds) else []
-
-
-def standard_error(values: Floats, units: Ints) -> float | None:
-    """Of the mean, where the values of one unit are not independent."""
-    sums = np.bincount(np.unique(units, return_inverse=True)[1], values - values.mean())
-    if len(sums) < 2:
-        return None
-    return float(np.sqrt(sums @ sums * len(sums) / (len(sums) - 1)) / len(values))

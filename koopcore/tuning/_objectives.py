@@ -25,10 +25,24 @@ class Objective:
     threshold: float | None = None
     """For a conclusion, which is mapped and never optimised: the score from which it holds."""
     claim: str = ""
+    overlap: int = 1
+    """At most how many times a mean's variance exceeds that of as many independent scores.
+
+    Neighbours are often mutual, and a silhouette's distances all count for two systems.
+    """
 
     @property
     def noun(self) -> str:
         return self.title[0].lower() + self.title[1:]
+
+    @property
+    def is_share(self) -> bool:
+        return "%" in self.form
+
+    def gap(self, difference: float) -> str:
+        """A difference between two scores, with its sign."""
+        text = f"{round(100 * difference):+}" if self.is_share else f"{difference:+{self.form}}"
+        return text.replace("-", "−")
 
     def text(self, score: float) -> str:
         return p_text(score) if self.form == ".2g" else f"{score:{self.form}}".replace("-", "−")
@@ -45,6 +59,7 @@ OBJECTIVES = {
         worst=0.0,
         form=".0%",
         needs_groups=True,
+        overlap=2,
     ),
     "silhouette": Objective(
         "Silhouette",
@@ -52,6 +67,7 @@ OBJECTIVES = {
         "pairs from one subject.",
         worst=-1.0,
         needs_groups=True,
+        overlap=4,
     ),
     "identifiability": Objective(
         "Split-half identifiability",

@@ -1,6 +1,5 @@
 """Reads a sweep back from its record in the history."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -8,10 +7,20 @@ from typing import Any
 from koopcore._errors import Notice, SettingsError
 from koopcore._methods import resolve
 from koopcore._system import System
-from koopcore.tuning._axes import MOST_CELLS, checked, declared
+from koopcore.tuning._axes import (
+    FRAMES,
+    MOST_CELLS,
+    Point,
+    cells_of,
+    checked,
+    count_cells,
+    declared,
+    named,
+)
 from koopcore.tuning._objectives import OBJECTIVES
 from koopcore.tuning._pool import fingerprint, split
 from koopcore.tuning._result import RECORD_KIND, Cell, Sweep
+from koopcore.tuning._sample import checked_sample
 from koopcore.tuning._sweep import starting
 from koopcore.typing import Settings
 
@@ -43,27 +52,22 @@ def same(first: Settings, second: Settings) -> bool:
         return False
 
 
-def grid_of(result: Sweep) -> list[tuple[Any, ...]]:
+def grid_of(result: Sweep) -> list[Point]:
     """The cells' values, with the gaps that a stopped sweep left between them."""
     points = [cell.values for cell in result.cells]
-    if result.search:
-        return points
-    values = checked(
-        dict(zip(result.swept, map(dict.fromkeys, zip(*points, strict=True)), strict=True))
-    )
-    return list(itertools.product(*values.values()))
+    planned = cells_of(result.grid) if result.grid and not result.search else []
+    return list(dict.fromkeys([*planned, *points]))
 
 
 def _read(record: Any) -> Sweep:
     _require(_typed(record, dict)["kind"] == RECORD_KIND)
     objective = OBJECTIVES[record["objective"]]
-    settings = [declared(name) for name in _typed(record["swept"], list)]
-    swept = tuple(setting.name for setting in settings)
-    _require(len(set(swept)) == len(swept) in (1, 2))
-    _require(0 < len(_typed(record["cells"], list)) <= MOST_CELLS)
+    swept = tuple(declared(name).name for name in _typed(record["swept"], list))
+    _require(len(set(swept)) == len(swept) > 0)
+    _require(0 < len(_typed(record["cells"], list)) <= 2 * MOST_CELLS)  # with those that extend it
     cells = tuple(
         Cell(
-            tuple(s.check(v) for s, v in zip(settings, _typed(cell["values"], list), strict=True)),
+            _point(swept, _typed(cell["values"], list)),
             _number(cell["score"]),
             _count(cell.get("lost", 0)),
             _typed(cell.get("problem", ""), str),
@@ -89,17 +93,33 @@ def _read(record: Any) -> Sweep:
         systems=_count(record["systems"]),
         data=_typed(record["data"], str),
         independent=_typed(record.get("independent", False), bool),
+        grid=None if record.get("grid") is None else checked(record["grid"]),
+        seed=_count(record.get("seed", 0)),
+        extend=_typed(record.get("extend", False), bool),
+        folds=_count(record.get("folds", 0)),
+        repeats=_count(record.get("repeats", 1)),
+        sample=checked_sample(record.get("sample")),
+        rivals=_count(record.get("rivals", 0)),
     )
+    _require(result.grid is None or tuple(result.grid) == swept)
     _require(all(cell.p_value is None or 0 < cell.p_value <= 1 for cell in cells))
     columns = [set(values) for values in zip(*(cell.values for cell in cells), strict=True)]
     if result.search:
         _require(all(type(value) in (int, float) for values in columns for value in values))
+    elif result.grid:
+        _require(count_cells(result.grid) <= MOST_CELLS)
     else:
         _require(math.prod(map(len, columns)) <= MOST_CELLS)
     chooses = objective.threshold is None and bool(result.counted)
     _require(result.best in result.counted if chooses else result.best is None)
     _require(result.settings is not None or not chooses)  # raises if the best cannot be applied
     return result
+
+
+def _point(swept: Sequence[str], values: Sequence[Any]) -> Point:
+    found = {name: declared(name).check(v) for name, v in named(swept, tuple(values)).items()}
+    _require(len(found) == len(swept) or bool(found.keys() & FRAMES))
+    return tuple(map(found.get, swept))
 
 
 def _require(condition: bool) -> None:

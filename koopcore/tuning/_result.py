@@ -5,12 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 from koopcore._errors import Notice
 from koopcore._methods import METHODS, defaults, resolve
-from koopcore._result import Finding, Result, Table, columns
+from koopcore._result import Call, Finding, Result, Table, columns
 from koopcore._settings import SETTINGS
 from koopcore.evidence import p_text
-from koopcore.tuning._axes import describe, word
+from koopcore.tuning._axes import (
+    MOST_STEPS,
+    Axes,
+    describe,
+    joined,
+    ladder,
+    named,
+    settings_at,
+    word,
+)
 from koopcore.tuning._objectives import CLOSE, OBJECTIVES, caveat
 from koopcore.tuning._pool import split
+from koopcore.tuning._sample import Sample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,6 +28,7 @@ if TYPE_CHECKING:
 RECORD_KIND = "sweep"
 _MOST_REPORTED = 40
 _MOST_WARNINGS = 10
+_MOST_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,7 @@ class Cell:
     """One combination of the swept settings."""
 
     values: tuple[Any, ...]
+    """Where both the window and the delays are swept, the one that it lacks is None."""
     score: float | None
     """None if the cell is impossible."""
     lost: int = 0
@@ -70,6 +82,15 @@ class Sweep(Result):
     data: str = field(repr=False)
     """The fingerprint of all the systems that were given."""
     independent: bool = field(default=False, repr=False)
+    grid: Axes | None = field(default=None, repr=False)
+    """The values that were planned, if `sweep` made it."""
+    seed: int = field(default=0, repr=False)
+    extend: bool = field(default=False, repr=False)
+    folds: int = field(default=0, repr=False)
+    repeats: int = field(default=1, repr=False)
+    sample: Sample | None = field(default=None, repr=False)
+    rivals: int = field(default=0, repr=False)
+    """The cells of other methods among which it was chosen too."""
 
     @property
     def p_value(self) -> float | None:
@@ -95,19 +116,29 @@ class Sweep(Result):
             return f"No setting could be scored. {problem}".strip()
         good, so_far = len(self.good), "" if self.complete else " so far"
         if objective.threshold is not None or self.best is None or self.best.score is None:
-            share = f" ({good / len(counted):.0%})" if len(counted) > 1 else ""
-            rest = len(self.cells) - len(counted)
+            share, rest = f" ({good / len(counted):.0%})", len(self.cells) - len(counted)
+            if len(counted) == 1:
+                where = describe(named(self.swept, counted[0].values))
+                return (
+                    f"“{objective.claim}” {'holds' if good else 'fails'} at {where}, the only "
+                    f"setting that {'could be scored' if self.complete else 'is scored so far'}."
+                )
             return (
                 f"{objective.claim} at {good:,} of the {len(counted):,} settings that could be "
                 f"scored{so_far}{share}{f'; {rest:,} more could not' if rest else ''}."
             )
-        where = describe(dict(zip(self.swept, self.best.values, strict=True)))
+        where = describe(named(self.swept, self.best.values))
         score = objective.text(self.best.score)
         chance = "" if self.chance is None else f" (chance: {objective.text(self.chance)})"
-        if len(self.cells) == 1:
+        if len(self.cells) == 1 and not self.rivals:
             return f"At {where}, the {objective.noun} is {score}{chance}."
         extreme = "highest" if objective.sign > 0 else "lowest"
         found = f"The {objective.noun} is {extreme}{so_far} at {where} ({score})"
+        if self.rivals:
+            found = (
+                f"“{METHODS[self.start['method']].title}” at {where}, with a {objective.noun} of "
+                f"{score}, was chosen among {len(self.cells) + self.rivals:,} settings of several methods"
+            )
         tested = ""
         if self.p_value:
             tested = f" Allowing for the search, the group test gives p = {p_text(self.p_value)}."
@@ -127,6 +158,23 @@ class Sweep(Result):
         return found + (f", where chance is {objective.text(self.chance)}." if self.chance else ".")
 
     @property
+    def details(self) -> list[str]:
+        """How the grid was extended, and whether the best is still at its edge."""
+        if not (self.grid and self.best and self.complete) or self.search:
+            return []
+        added, edges = [], []
+        for place, (name, planned) in enumerate(self.grid.items()):
+            tried = {cell.values[place] for cell in self.cells} - {None}
+            if beyond := sorted(tried - set(planned)):
+                added.append(f"{name.replace('_', ' ')} {', '.join(map(word, beyond))}")
+            value, rungs = self.best.values[place], ladder(name, sorted(tried))
+            if value in rungs[1:-1] and value in (min(tried), max(tried)):
+                edges.append(name.replace("_", " "))
+        lines = [f"Winners at the grid's edge extended it to {joined(added)}."] * bool(added)
+        edge = f"The best is at the grid's edge in {joined(edges)}, so a better one may lie beyond."
+        return lines + [edge] * (bool(edges) and not caveat(self.objective, self.swept))
+
+    @property
     def counted(self) -> list[Cell]:
         """The cells with a score that lose the fewest systems."""
         scored = [cell for cell in self.cells if cell.score is not None]
@@ -142,7 +190,7 @@ class Sweep(Result):
         return [cell for cell, score in scores if abs(score - best) <= CLOSE + 1e-12]
 
     def settings_of(self, cell: Cell) -> dict[str, Any]:
-        return self.start | dict(zip(self.swept, cell.values, strict=True))
+        return settings_at(self.start, self.swept, cell.values)
 
     @property
     def title(self) -> str:
@@ -152,7 +200,7 @@ class Sweep(Result):
 
     @property
     def _names(self) -> str:
-        return " and ".join(name.replace("_", " ") for name in self.swept)
+        return joined([name.replace("_", " ") for name in self.swept])
 
     @property
     def table(self) -> Table:
@@ -160,7 +208,10 @@ class Sweep(Result):
         objective, shown = OBJECTIVES[self.objective], self.counted
         if objective.threshold is None:
             shown = sorted(shown, key=lambda cell: -objective.sign * (cell.score or 0.0))
-        rows = [(*map(word, cell.values), cell.score) for cell in shown[:_MOST_REPORTED]]
+        rows = []
+        for cell in shown[:_MOST_REPORTED]:
+            own = named(self.swept, cell.values)
+            rows.append((*(word(own[n]) if n in own else "" for n in self.swept), cell.score))
         return columns([*(SETTINGS[name].label for name in self.swept), objective.title], rows)
 
     @property
@@ -177,7 +228,8 @@ class Sweep(Result):
 
     @property
     def prose(self) -> str:
-        objective, names = OBJECTIVES[self.objective], self._names
+        objective = OBJECTIVES[self.objective]
+        names = joined([self._range(name) for name in self.swept])
         how = " by a coarse-to-fine search (Guilhot et al. 2024)" if self.search else ""
         cited = " (Rousseeuw 1987)" if self.objective == "silhouette" else ""
         usual = defaults(self.start["method"])
@@ -190,15 +242,45 @@ class Sweep(Result):
             f"systems, with the method {METHODS[self.start['method']].title}{others}, and "
             f"scored by the {objective.noun}{cited}."
         )
-        if self.held_out is not None:
-            scheme = "one split" if self.search else "cross-validation"
-            method += f" The choice was scored on held-out {self.held}, by {scheme}."
+        if {"window", "delays"} <= set(self.swept):
+            method += " Each setting had either a window or delays."
+        if self.extend:
+            method += (
+                " Where the best setting, on all systems or in a fold, lay at the grid's edge, the "
+                f"next value beyond was tried, up to {MOST_STEPS} steps."
+            )
+        if self.rivals:
+            method += f" The choice was also among {self.rivals:,} settings of other methods."
+        if self.held_out is not None and self.held:
+            method += f" {held_out_prose(self.held, self.folds, self.repeats, self.seed)}"
         if self.p_value:
             method += (
                 " The group test's p-value allows for the search by the permutation distribution "
-                "of the largest standardised R² of any setting (as in Nichols and Holmes 2002)."
+                "of the largest standardised R² of any setting (as in Nichols and Holmes 2002)"
+            )
+            led = self.grid and (self.extend or self.search)
+            method += (
+                ", and is no less than that of the settings planned beforehand." if led else "."
             )
         return method
+
+    def _range(self, name: str) -> str:
+        tried = dict.fromkeys(named(self.swept, cell.values).get(name) for cell in self.cells)
+        words = [word(value) for value in (self.grid[name] if self.grid else tried)]
+        if self.search and self.grid:
+            words = [f"from {words[0]} to {words[-1]}"]
+        elif len(words) > _MOST_LISTED:
+            words = [f"{len(words):,} values from {words[0]} to {words[-1]}"]
+        return f"{name.replace('_', ' ')} ({', '.join(words)})"
+
+    @property
+    def call(self) -> Call | None:
+        if self.grid is None or not self.complete:
+            return None
+        how = {"objective": self.objective, "search": self.search, "extend": self.extend}
+        how |= {"seed": self.seed, "independent": self.independent}
+        how |= {"sample": list(self.sample)} if self.sample else {}
+        return Call("sweep", {"vary": self.grid} | how | self.start)
 
     @property
     def record(self) -> dict[str, Any]:
@@ -215,7 +297,14 @@ class Sweep(Result):
             "objective": self.objective,
             "swept": list(self.swept),
             "start": dict(self.start),
+            "grid": self.grid,
             "search": self.search,
+            "extend": self.extend,
+            "seed": self.seed,
+            "folds": self.folds,
+            "repeats": self.repeats,
+            "sample": self.sample and list(self.sample),
+            "rivals": self.rivals,
             "independent": self.independent,
             "complete": self.complete,
             "systems": self.systems,
@@ -228,3 +317,14 @@ class Sweep(Result):
             "chance": self.chance,
             "warnings": list(map(str, self.warnings[-_MOST_WARNINGS:])),
         }
+
+
+def held_out_prose(unit: str, folds: int, repeats: int, seed: int) -> str:
+    if not folds:  # a record that does not say
+        return f"The choice was scored on held-out {unit}."
+    scheme = f"{folds}-fold cross-validation" if folds > 1 else "one split that held out a third"
+    again = f", repeated {repeats} times" * (repeats > 1)
+    return (
+        f"The choice was scored on held-out {unit}, by {scheme}{again}, with the {unit} dealt out "
+        f"evenly over the groups (seed {seed})."
+    )

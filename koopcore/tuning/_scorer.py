@@ -16,18 +16,21 @@ from koopcore._methods import METHODS, resolve
 from koopcore._plan import plan
 from koopcore._prepare import AS_MENDED
 from koopcore._runtime._cache import NO_CACHE, Cache, make_key
+from koopcore._runtime._parallel import WorkerError
 from koopcore._settings import unknown
 from koopcore._system import System
-from koopcore.evidence import Shuffled, distinct, halves, mended
+from koopcore.evidence import INDEPENDENT, SHUFFLING, Shuffled, distinct, halves, mended
 from koopcore.tuning import _cost as cost
 from koopcore.tuning._labelled import Labels, Mask
 from koopcore.tuning._objectives import OBJECTIVES
 from koopcore.tuning._pool import fingerprint, jobs_for, split, spread, usable
 from koopcore.tuning._predict import prediction_error
+from koopcore.tuning._sample import Sample, subsample
 from koopcore.tuning._shuffles import Shuffles
 from koopcore.tuning._timescales import autocorrelation_time
 from koopcore.typing import Floats, Ints, Progress, Record, Settings
 
+FOLDS, REPEATS = 5, 10
 _TIE_BREAK = 1e-7  # how much the silhouette counts where accuracies are equal
 
 
@@ -45,6 +48,11 @@ class Measure:
     effects: Floats
     """The groups' R² under each relabelling, or nothing where there is no test."""
 
+    @classmethod
+    def of(cls, record: Record) -> "Measure":
+        lost, reason = int(record["lost"]), str(record["reason"]).strip()
+        return cls(record["values"], record["merits"], lost, reason, record["effects"])
+
     @property
     def score(self) -> float:
         return float(self.values.mean())
@@ -55,6 +63,17 @@ def default_objective(systems: Sequence[System]) -> str:
     if Labels.of_systems(grouped).scorable:
         return "accuracy"
     return "identifiability" if len(systems) > 2 else "prediction"
+
+
+def contest_objective(systems: Sequence[System], name: str | None) -> str:
+    """One that gives every system a score from distances, which all methods have."""
+    if name is None:
+        return "accuracy" if default_objective(systems) == "accuracy" else "identifiability"
+    if name not in ("accuracy", "silhouette", "identifiability"):
+        raise SettingsError(
+            f"The objective is {name!r}. Give accuracy, silhouette or identifiability."
+        )
+    return name
 
 
 class Scorer:
@@ -74,13 +93,18 @@ class Scorer:
         seed: int = 0,
         jobs: int = 1,
         independent: bool = False,
+        repeats: int = REPEATS,
+        sample: Sample | None = None,
     ) -> None:
         if not isinstance(name, str) or name not in OBJECTIVES:
             raise unknown("objective", name, OBJECTIVES)
         self.name, self.objective = name, OBJECTIVES[name]
         self.cache, self._jobs, self.data = cache, jobs, fingerprint(systems)
+        self.seed, self.independent = SHUFFLING["seed"].check(seed), INDEPENDENT.check(independent)
+        systems, self.sample, notes = subsample(systems, sample)
         self.start = dict(start) | plan(systems, start, cache).settings
         self.systems, self.warnings = usable(systems, self.start)
+        self.warnings += notes
         if self.objective.needs_groups:
             if loose := [system.name for system in self.systems if system.group is None]:
                 text = f"Systems without a group are not scored: {listed(loose)}."
@@ -94,14 +118,28 @@ class Scorer:
         tests = self.objective.needs_groups and folds
         self.shuffles = Shuffles(self.systems, self.start, seed, independent) if tests else None
         chooses = self.objective.needs_groups and self.objective.threshold is None
-        self.folds: list[Mask] = self.labels.folds(folds, seed) if chooses and folds else []
+        self.folds: list[Mask] = (
+            self.labels.folds(folds, seed, repeats) if chooses and folds else []
+        )
+        self.repeats = int(sum(fold[0] for fold in self.folds)) or 1
+        self._left: dict[bytes, Labels | None] = {}
         mapped = self.start if name in ("agreement", "prediction") else None
-        self._key = (name, fingerprint(self.systems), folds, seed, independent, mapped)
+        self._key = (name, fingerprint(self.systems), folds, repeats, seed, independent, mapped)
 
     def chance(self, rows: Mask | slice = slice(None)) -> float | None:
         if self.name == "accuracy":
             return float(self.labels.chance()[rows].mean())
         return 1 / len(self.systems) if self.name == "identifiability" else None
+
+    @property
+    def unit(self) -> str:
+        """What is held out, and counts as independent."""
+        return "subjects" if self.labels.by_subject else "systems"
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """What a public function needs to make this scorer again."""
+        return {"objective": self.name, **({"sample": list(self.sample)} if self.sample else {})}
 
     def key(self, settings: Settings) -> str:
         return make_key(self._key, resolve(*split(settings))[0])
@@ -117,12 +155,14 @@ class Scorer:
 
     def measure(self, settings: Settings, progress: Progress | None = None) -> Measure:
         """Raises KoopscopeError if these settings are impossible."""
+        return Measure.of(self.record(settings, progress))
+
+    def record(self, settings: Settings, progress: Progress | None = None) -> Record:
         key = self.key(settings)
         if (record := self.cache.get(key)) is None:
             record = self._record(settings, progress)
             self.cache.put(key, record)
-        lost, reason = int(record["lost"]), str(record["reason"])
-        return Measure(record["values"], record["merits"], lost, reason, record["effects"])
+        return record
 
     def seconds(self, settings: Settings, planned: set[str]) -> float:
         """The work that is left. `planned` collects the fits that earlier cells will have made."""
@@ -178,8 +218,11 @@ class Scorer:
                 found = np.full(len(self.systems), p_value)
             else:
                 found, merits = self._against_labels(result.distances, rows, reasons)
-                with contextlib.suppress(KoopscopeError):
+                try:
                     effects = self._effects(result, progress)
+                except KoopscopeError as error:
+                    if isinstance(error, WorkerError):
+                        raise
         values = found
         if len(found) < len(self.systems):
             values = np.full(len(self.systems), self.objective.worst)
@@ -201,8 +244,10 @@ class Scorer:
         for held in (np.zeros(len(self.systems), dtype=bool), *self.folds):
             left = np.flatnonzero(~held[rows])
             values = widths = np.zeros(0)
-            if (labels := self.labels.only(rows[left])).scorable:
-                widths = labels.silhouettes(among := distances[np.ix_(left, left)])
+            if (key := rows[left].tobytes()) not in self._left:
+                self._left[key] = own if (own := self.labels.only(rows[left])).scorable else None
+            if labels := self._left[key]:
+                widths = labels.silhouettes(among := distances[left][:, left])
                 values = labels.accuracy(among) if self.name == "accuracy" else widths
             count = int((~held).sum())
             lost = self.objective.worst * (count - len(values))

@@ -1,4 +1,4 @@
-"""The coarse-to-fine search of Guilhot et al. (2024), for any objective of one or two settings."""
+"""The coarse-to-fine search of Guilhot et al. (2024), for any objective of a few settings."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -19,7 +19,7 @@ Scores = Mapping[Point, float | None]
 
 @dataclass(frozen=True)
 class Span:
-    """The range of one setting. The second's `high` may be a function of the first's value."""
+    """The range of one setting. Its `high` may be a function of the earlier ones' values."""
 
     low: float
     high: float | Callable[[float], float]
@@ -43,7 +43,7 @@ def coarse_to_fine(
     narrowings: int = NARROWINGS,
     progress: Progress | None = None,
 ) -> Search:
-    """Maximise `objective(first)` or `objective(first, second)`, calling it once for each point.
+    """Maximise `objective(first, ...)`, calling it once for each point.
 
     Each round tries `points` evenly spaced values of each setting. The next round's range for a
     setting lies between its two best values so far. Of equal scores, the earlier wins.
@@ -68,9 +68,9 @@ def plan_rounds(
     scores: Scores, spans: Sequence[Span], points: int = POINTS, narrowings: int = NARROWINGS
 ) -> list[list[Point]]:
     """The rounds that `scores` decide. The search is over when all of the last one is scored."""
-    if len(spans) not in (1, 2) or callable(spans[0].high) or points < 2:
+    if not spans or callable(spans[0].high) or points < 2:
         raise SettingsError(
-            "A search takes one or two ranges, the first with fixed ends, and at least two points."
+            "A search takes at least one range, the first with fixed ends, and at least two points."
         )
     bounds = [(span.low, math.inf) for span in spans]
     rounds: list[list[Point]] = []

@@ -1,12 +1,14 @@
 """The group test in every cell of a sweep, under one set of relabellings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from koopcore._comparison import Comparison
 from koopcore._errors import KoopscopeError, Notice
 from koopcore._prepare import AS_MENDED
+from koopcore._runtime._parallel import WorkerError
 from koopcore._system import System
 from koopcore.evidence import (
     ALPHA,
@@ -19,6 +21,8 @@ from koopcore.evidence import (
     too_few,
 )
 from koopcore.typing import Floats, Settings
+
+K = TypeVar("K")
 
 
 class Shuffles:
@@ -53,22 +57,26 @@ class Shuffles:
         for version in self._matched(whole.settings)[0]:
             try:
                 found.append(self._effects(compare(version)))
+            except WorkerError:
+                raise
             except KoopscopeError as error:
                 failures.append(error.about("Once matched between the groups"))
         if failures and not found:
             raise failures[0]
         return min(found, key=lambda effects: effects[0]) if found else self._effects(whole)
 
-    def p_values(self, effects: Sequence[Floats]) -> list[float]:
+    def p_values(self, effects: Mapping[K, Floats]) -> dict[K, float]:
         """Each cell's standardised R², against the largest of any cell under each relabelling.
 
         That is the method of Westfall and Young, and it holds however a cell is then chosen.
         """
-        scores = np.array(effects)
+        if not (effects := {key: own for key, own in effects.items() if own.size}):
+            return {}
+        scores = np.array(list(effects.values()))
         scores -= scores.mean(axis=1, keepdims=True)
         scores /= np.maximum(scores.std(axis=1, keepdims=True), 1e-6)
         reached = np.mean(scores.max(axis=0) >= scores[:, :1] - 1e-8, axis=1)
-        return list(np.maximum(reached, self.design.least_p).tolist())
+        return dict(zip(effects, np.maximum(reached, self.design.least_p).tolist(), strict=True))
 
     def _effects(self, comparison: Comparison) -> Floats:
         """A system that the cell loses lies at the centre, so the relabellings stay the same."""

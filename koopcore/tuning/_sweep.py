@@ -1,32 +1,29 @@
 """Runs a sweep or a search, one cell at a time."""
 
 import itertools
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from koopcore._compare import gather
 from koopcore._errors import DataError, KoopscopeError, Notice, SettingsError
 from koopcore._methods import DEFAULT_METHOD, applicable, defaults
 from koopcore._runtime._cache import Cache, default_cache
-from koopcore._runtime._parallel import count_jobs
+from koopcore._runtime._parallel import WorkerError, count_jobs
 from koopcore._settings import SETTINGS, check_all
 from koopcore._system import System
-from koopcore.evidence import INDEPENDENT, SHUFFLING
 from koopcore.tuning import _axes as axes
-from koopcore.tuning._labelled import standard_error
+from koopcore.tuning._axes import Point
+from koopcore.tuning._estimates import judged, winner
+from koopcore.tuning._objectives import caveat
 from koopcore.tuning._result import Cell, Sweep
-from koopcore.tuning._scorer import Measure, Scorer, default_objective
-from koopcore.tuning._search import NARROWINGS, Span, plan_rounds
+from koopcore.tuning._sample import Sample
+from koopcore.tuning._scorer import FOLDS, REPEATS, Measure, Scorer, default_objective
+from koopcore.tuning._search import NARROWINGS, POINTS, Span, plan_rounds
 from koopcore.typing import Progress, Settings
 
-_FOLDS = 5
 _SEARCH_FOLDS = 3  # of which one is held out
-
-Point = tuple[Any, ...]
+_SEARCH_ROUND = 130  # cells, at most
 
 
 def sweep(
@@ -36,24 +33,30 @@ def sweep(
     *,
     objective: str | None = None,
     search: bool = False,
+    extend: bool | None = None,
     seed: int = 0,
     independent: bool = False,
+    sample: Sample | None = None,
     progress: Progress | None = None,
     jobs: int = 1,
     **settings: Any,
 ) -> Sweep:
-    """Score every combination of the values of one or two settings.
+    """Score every combination of the values of some settings.
 
     Args:
         systems: Each a `System`, or anything that `System` accepts as data.
         vary: The values of each setting, as in {"window": [8, 16, 32]}. By default, the frame
-            length and the rank.
+            length and the rank. With both window and delays, a cell has one or the other.
         method: One of the methods in docs/reference.md.
         objective: accuracy, silhouette, identifiability, prediction or residual; or, for a
             robustness map, group-test or agreement. By default accuracy, if there are groups.
         search: Search from coarse to fine between each setting's least and greatest value.
+        extend: Where a winner lies at the grid's edge, try up to two steps beyond. By default,
+            only if `vary` is not given.
         seed: For the choice of held-out subjects, and for the group test.
         independent: As for `group_test`.
+        sample: (systems, steps): score only so many systems, on so many first steps. Either may
+            be None.
         progress: Called as progress("sweep", done, total), in cells.
         jobs: Processes to use; -1 for one a core.
         **settings: Those that stay fixed.
@@ -63,8 +66,8 @@ def sweep(
     """
     systems, start = gather(systems), starting(method, settings)
     cache = default_cache(keep_memory=True)
-    sweeper = Sweeper(systems, vary, start, objective, cache, search, seed, jobs, independent)
-    return sweeper.finish(progress)
+    how = search, seed, jobs, independent, extend, sample
+    return Sweeper(systems, vary, start, objective, cache, *how).finish(progress)
 
 
 def starting(method: str, settings: Settings) -> dict[str, Any]:
@@ -73,7 +76,10 @@ def starting(method: str, settings: Settings) -> dict[str, Any]:
 
 
 class Sweeper:
-    """A sweep in progress. An exception from `progress` stops a step, and loses no finished one."""
+    """A sweep in progress. An exception from `progress` stops a step, and loses no finished one.
+
+    One thread may step while others read.
+    """
 
     def __init__(
         self,
@@ -86,13 +92,14 @@ class Sweeper:
         seed: int = 0,
         jobs: int = 1,
         independent: bool = False,
+        extend: bool | None = None,
+        sample: Sample | None = None,
     ) -> None:
-        self._independent = INDEPENDENT.check(independent)
-        self.search = search
+        self.search, extend = bool(search), over is None if extend is None else extend
         name = default_objective(systems) if objective is None else objective
-        folds, seed = _SEARCH_FOLDS if search else _FOLDS, SHUFFLING["seed"].check(seed)
+        folds, repeats = (_SEARCH_FOLDS, 1) if search else (FOLDS, REPEATS)
         self.scorer = scorer = Scorer(
-            systems, name, start, cache, folds, seed, count_jobs(jobs), self._independent
+            systems, name, start, cache, folds, seed, count_jobs(jobs), independent, repeats, sample
         )
         if over is None:
             choose = axes.usual_values if scorer.objective.threshold is None else axes.nearby_values
@@ -103,13 +110,13 @@ class Sweeper:
         # A search follows the scores, so it must be steered without the systems that judge it.
         self._steering = int(search and bool(scorer.folds))
         self._outcomes: dict[Point, Measure | str] = {}
-
-    @property
-    def points(self) -> list[Point]:
-        """The cells that are decided so far. A search adds to them after each round."""
-        if not self.search:
-            return list(itertools.product(*self.axes.values()))
-        return list(dict.fromkeys(itertools.chain(*self._rounds())))
+        self._planned = self._rounds()[0] if search else axes.cells_of(self.axes)
+        self.points = list(self._planned)
+        """The cells that are decided so far. A search or an extension adds to them."""
+        ranks = scorer.objective.threshold is None and not caveat(name, list(self.axes))
+        self._extends = bool(extend and ranks and not search)
+        self._beyond: list[list[Point]] = [[] for _ in range(1 + len(scorer.folds))]
+        """The cells that were added for all systems, and for those that each fold leaves."""
 
     @property
     def waiting(self) -> list[Point]:
@@ -131,13 +138,19 @@ class Sweeper:
         return {point: self.scorer.seconds(self.settings(point), planned) for point in self.waiting}
 
     def settings(self, point: Point) -> dict[str, Any]:
-        return self.scorer.start | dict(zip(self.axes, point, strict=True))
+        return axes.settings_at(self.scorer.start, self.axes, point)
 
     def step(self, point: Point, progress: Progress | None = None) -> None:
+        outcome: Measure | str
         try:
-            self._outcomes[point] = self.scorer.measure(self.settings(point), progress)
+            outcome = self.scorer.measure(self.settings(point), progress)
+        except WorkerError:
+            raise
         except KoopscopeError as error:
-            self._outcomes[point] = str(error)
+            outcome = str(error)
+        self._outcomes = self._outcomes | {point: outcome}
+        while self.done == len(self.points) and self._grow():
+            pass
 
     def finish(self, progress: Progress | None = None) -> Sweep:
         while waiting := self.waiting:
@@ -153,67 +166,99 @@ class Sweeper:
 
     def result(self) -> Sweep:
         """Of the cells that are finished."""
-        scorer, points = self.scorer, self.points
-        p_values = self._p_values()
-        cells = {p: self._cell(p, p_values.get(p)) for p in points if p in self._outcomes}
-        eligible = self._eligible(list(cells))
-        best, held_out, error, chance = None, None, None, scorer.chance()
-
-        def choose(fold: int) -> Point:
-            return max(eligible, key=lambda point: eligible[point].merits[fold])
-
-        if eligible and scorer.objective.threshold is None:
-            best = cells[choose(self._steering)]
-            if folds := scorer.folds[: 1 if self.search else None]:
-                judged = [eligible[choose(k)].values[held] for k, held in enumerate(folds, 1)]
-                held_out = float(np.concatenate(judged).mean())
-                units = np.concatenate([scorer.labels.subjects[held] for held in folds])
-                error = standard_error(np.concatenate(judged), units)
-                chance = scorer.chance(np.any(folds, axis=0))
+        scorer, outcomes, points = self.scorer, self._outcomes, self.points
+        measures = {p: m for p in points if isinstance(m := outcomes.get(p), Measure)}
+        p_values = self._p_values(measures)
+        cells = {p: self._cell(p, p_values.get(p)) for p in points if p in outcomes}
+        best, held_out, chance = None, None, scorer.chance()
+        folds = scorer.folds[: 1 if self.search else None]
+        if measures and scorer.objective.threshold is None:
+            best = cells[winner(measures, self._steering)]
+            if folds:
+                # A fold chooses among the cells that it would have come to without the others.
+                chosen = [winner(self._own(measures, k), k) for k in range(1, len(folds) + 1)]
+                held_out = judged(scorer, [measures[point] for point in chosen])
+                chance = scorer.chance(held_out.rows)
         result = Sweep(
             objective=scorer.name,
             swept=tuple(self.axes),
             cells=tuple(cells.values()),
             best=best,
-            held_out=held_out,
+            held_out=held_out and held_out.score,
             chance=chance,
             warnings=(),
             start=scorer.start,
             search=self.search,
             complete=len(cells) == len(points),
-            held=None
-            if held_out is None
-            else "subjects"
-            if scorer.labels.by_subject
-            else "systems",
-            error=error,
+            held=held_out and scorer.unit,
+            error=held_out and held_out.error,
             systems=len(scorer.systems),
             data=scorer.data,
-            independent=self._independent,
+            independent=scorer.independent,
+            grid=self.axes,
+            seed=scorer.seed,
+            extend=self._extends,
+            folds=len(folds) // scorer.repeats,
+            repeats=scorer.repeats,
+            sample=scorer.sample,
         )
         tests = scorer.shuffles.notes if scorer.shuffles and result.counted else []
-        return replace(result, warnings=(*scorer.warnings, *tests, *_about_losses(result)))
+        notes = (*scorer.warnings, *tests, *self._about_frames(), *_about_losses(result))
+        return replace(result, warnings=notes)
 
-    def _p_values(self) -> dict[Point, float]:
+    def _own(self, measures: Mapping[Point, Measure], fold: int) -> Mapping[Point, Measure]:
+        if not self._extends:
+            return measures
+        return {p: measures[p] for p in (*self._planned, *self._beyond[fold]) if p in measures}
+
+    def _grow(self) -> bool:
+        """Decides the next cells, once all are scored. Returns whether there are any."""
         measures = {p: m for p, m in self._outcomes.items() if isinstance(m, Measure)}
-        effects = {point: m.effects for point, m in measures.items() if m.effects.size}
-        if not effects or self.scorer.shuffles is None:
+        new = list(itertools.chain(*self._rounds())) if self.search else []
+        for fold, beyond in enumerate(self._beyond if self._extends and measures else ()):
+            steps = self._outward(winner(self._own(measures, fold), fold), beyond)
+            beyond += steps
+            new += steps
+        self.points = list(dict.fromkeys([*self.points, *new]))
+        return bool(new) and not self.search
+
+    def _outward(self, point: Point, beyond: Sequence[Point]) -> list[Point]:
+        """The cell's next neighbour along each setting, if it is at the edge of those tried."""
+        found = []
+        for place, (name, planned) in enumerate(self.axes.items()):
+            if (value := point[place]) in (rungs := axes.ladder(name, planned)):
+                tried, at = {*planned, *(own[place] for own in beyond)}, rungs.index(value)
+                steps = (step for step in rungs[max(at - 1, 0) : at + 2] if step not in tried)
+                found += [(*point[:place], step, *point[place + 1 :]) for step in steps]
+        return found
+
+    def _p_values(self, measures: Mapping[Point, Measure]) -> dict[Point, float]:
+        """The labels led to the later cells, so none of these is surer than the planned ones."""
+        if (shuffles := self.scorer.shuffles) is None:
             return {}
-        p_values = self.scorer.shuffles.p_values(list(effects.values()))
-        return dict(zip(effects, p_values, strict=True))
+        planned = {point: measures[point].effects for point in self._planned if point in measures}
+        least = min(shuffles.p_values(planned).values(), default=1.0)
+        found = shuffles.p_values({point: own.effects for point, own in measures.items()})
+        return {point: max(p_value, least) for point, p_value in found.items()}
+
+    def _about_frames(self) -> list[Notice]:
+        values = defaults(self.scorer.start["method"]) | self.scorer.start
+        plain = {"taper": "rectangular", "part": "complex", "delay_interval": 1}
+        alike = plain.items() <= values.items() and values["embedding"] != "wavelet"
+        if alike and self.axes.keys() & {*axes.FRAMES, *plain, "embedding"} == set(axes.FRAMES):
+            text = (
+                "A rectangular complex STFT is the delay embedding, rotated, so a window scores as "
+                "that many delays do. They differ with a delay interval, a taper or another part."
+            )
+            return [Notice(text, "same-frames")]
+        return []
 
     def _cell(self, point: Point, p_value: float | None) -> Cell:
         outcome = self._outcomes[point]
         if isinstance(outcome, str):
             return Cell(point, None, problem=outcome)
         score = round(float(outcome.merits[1]), 6) if self._steering else outcome.score
-        return Cell(point, score, outcome.lost, outcome.reason.strip(), p_value)
-
-    def _eligible(self, points: Iterable[Point]) -> dict[Point, Measure]:
-        """Losing a hard system helps the others too, so a penalty alone could not make it fair."""
-        measures = {p: m for p in points if isinstance(m := self._outcomes[p], Measure)}
-        fewest = min((measure.lost for measure in measures.values()), default=0)
-        return {point: measure for point, measure in measures.items() if measure.lost == fewest}
+        return Cell(point, score, outcome.lost, outcome.reason, p_value)
 
     def _rounds(self) -> list[list[Point]]:
         spans = [Span(min(v), max(v), SETTINGS[n].kind is int) for n, v in self.axes.items()]
@@ -226,18 +271,29 @@ class Sweeper:
             point: None if isinstance(m, str) else float(m.merits[self._steering]) - 4 * m.lost
             for point, m in self._outcomes.items()
         }
-        return plan_rounds(scores, spans)
+        points = min(POINTS, int(_SEARCH_ROUND ** (1 / len(spans))))
+        return plan_rounds(scores, spans, points)
 
     def _rounds_left(self) -> int:
         return NARROWINGS + 1 - len(self._rounds()) if self.waiting else 0
 
     def _check(self) -> None:
         start, objective = self.scorer.start, self.scorer.objective
+        if not self.search and (count := axes.count_cells(self.axes)) > axes.MOST_CELLS:
+            raise SettingsError(
+                f"The sweep has {count:,} cells, and the limit is {axes.MOST_CELLS:,}. "
+                "Give fewer values, or use the search."
+            )
+        if self.search and (len(self.axes) > 4 or set(axes.FRAMES) <= self.axes.keys()):
+            raise SettingsError(
+                "A search takes up to four settings, and only one of window and delays. "
+                "Give fewer, or sweep without the search."
+            )
+        kinds = {n: v if SETTINGS[n].choices else v[:1] for n, v in self.axes.items()}
         values = defaults(start["method"]) | start
+        variants = [axes.settings_at(values, kinds, point) for point in axes.cells_of(kinds)]
         for name, tried in self.axes.items():
             setting = SETTINGS[name]
-            parents = self.axes.get(setting.when[0], []) if setting.when else []
-            variants = [values | {setting.when[0]: p} for p in parents if setting.when] or [values]
             if not any(name in applicable(start["method"], variant) for variant in variants):
                 raise SettingsError(
                     f"{name} has no effect on {start['method']} with these settings. "
@@ -257,11 +313,6 @@ class Sweeper:
             raise SettingsError(
                 "Searching for the settings that favour a conclusion would make it worthless. "
                 "Map it without the search."
-            )
-        if not self.search and (count := math.prod(map(len, self.axes.values()))) > axes.MOST_CELLS:
-            raise SettingsError(
-                f"The sweep has {count:,} cells, and the limit is {axes.MOST_CELLS:,}. "
-                "Give fewer values, or use the search."
             )
 
 

@@ -1,14 +1,16 @@
 """The group test for settings that a sweep chose on the same labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from koopcore._comparison import Comparison
 from koopcore._errors import Notice
 from koopcore._methods import defaults
+from koopcore._result import Call
 from koopcore._system import System
-from koopcore.evidence import GroupTest, group_test
+from koopcore.evidence import GROUP_TEST, GroupTest, group_test
+from koopcore.tuning._axes import named
 from koopcore.tuning._objectives import OBJECTIVES
 from koopcore.tuning._record import runs_on, same
 from koopcore.tuning._result import Cell, Sweep
@@ -28,7 +30,7 @@ class Tuned:
         runs = [
             (run, _chosen(run, settings))
             for run in runs_on(history, systems)
-            if OBJECTIVES[run.objective].needs_groups and len(run.counted) > 1
+            if OBJECTIVES[run.objective].needs_groups and len(run.counted) + run.rivals > 1
         ]
         # A robustness map chooses nothing, unless one of its cells was applied.
         runs = [(run, cell) for run, cell in runs if cell or run.best]
@@ -55,25 +57,33 @@ class Tuned:
         """With the sweep's own p where that applies, and else by Bonferroni over its cells."""
         options.setdefault("independent", any(run.independent for run, _ in self.choices))
         test = group_test(comparison, **options)
+        if not self:
+            return test
+        plain = test.title == GROUP_TEST  # as the sweep's own test is
         p_values = [
             cell.p_value
             if cell.p_value
+            and plain
             and run.independent == options["independent"]
             and same(run.settings_of(cell), comparison.settings)
-            else test.p_value * len(run.cells)
+            else test.p_value * (len(run.cells) + run.rivals)
             for run, cell in self.choices
         ]
-        return test.after_search(min(1.0, self.searches * min(p_values))) if self else test
+        call = test.call and Call("tuned_test", test.call.keywords)
+        return replace(test.after_search(min(1.0, self.searches * min(p_values))), call=call)
 
 
 def _chosen(run: Sweep, settings: Settings) -> Cell | None:
     """The cell whose values the settings have, unless they had them before the sweep."""
-    values = tuple(settings.get(name) for name in run.swept)
-    cell = next((cell for cell in run.cells if cell.values == values), None)
+
+    def has(own: Settings, cell: Cell) -> bool:
+        return all(own.get(n) == value for n, value in named(run.swept, cell.values).items())
+
+    cell = next((cell for cell in run.cells if has(settings, cell)), None)
     if cell is None or run.start["method"] != settings["method"]:
         return None
-    moved = values != tuple(run.start.get(name) for name in run.swept)
-    return cell if moved or (cell is run.best and same(run.start, settings)) else None
+    stayed = cell is run.best and same(run.settings_of(cell), settings)
+    return cell if stayed or not has(run.start, cell) else None
 
 
 def _tried(run: Sweep) -> frozenset[object]:

@@ -1,26 +1,37 @@
-"""Words how two tuning runs differ."""
+"""How two tuning runs, or two choices of settings, differ."""
 
-from koopcore._methods import defaults
+from koopcore._methods import applicable, defaults
 from koopcore._settings import SETTINGS
 from koopcore.tuning._axes import word
 from koopcore.tuning._objectives import OBJECTIVES
 from koopcore.tuning._result import Sweep
+from koopcore.typing import Settings
+
+
+def changes(first: Settings, second: Settings) -> dict[str, tuple[str, str]]:
+    """Each setting that differs, with its two values as words, or "" where it has no effect."""
+    ends = [defaults(end["method"]) | dict(end) for end in (first, second)]
+    active = [{"method", *applicable(end["method"], end)} for end in ends]
+    found = {}
+    for name in ("method", *SETTINGS):
+        a, b = (word(end[name]) * (name in own) for end, own in zip(ends, active, strict=True))
+        if a != b and ((a and b) or SETTINGS[name].slider):
+            found[name] = a, b
+    return found
 
 
 def difference(first: Sweep, second: Sweep, a: int, b: int) -> str:
     """Of their scores where these compare, and of the settings that they end with."""
     ends = [run.settings_of(run.best) if run.best else run.start for run in (first, second)]
-    ends = [defaults(end["method"]) | end for end in ends]
-    changes = [
-        f"{name.replace('_', ' ')} {word(ends[0][name])} against {word(ends[1][name])}"
-        for name in ("method", *SETTINGS)
-        if ends[0][name] != ends[1][name]
+    words = [
+        f"{name.replace('_', ' ')} {a or 'none'} against {b or 'none'}"
+        for name, (a, b) in changes(*ends).items()
     ]
-    settings = f"Settings: {'; '.join(changes)}." if changes else "Their settings are the same."
+    settings = f"Settings: {'; '.join(words)}." if words else "Their settings are the same."
     objective = OBJECTIVES[first.objective]
     if first.objective != second.objective:
         return f"The objectives differ, so the scores do not compare. {settings}"
-    if (first.data, first.systems) != (second.data, second.systems):
+    if len({(run.data, run.systems, run.sample) for run in (first, second)}) > 1:
         return f"The runs scored different systems, so the scores do not compare. {settings}"
     if first.held_out is not None and second.held_out is not None:
         what, scores = "Held out", [objective.text(first.held_out), objective.text(second.held_out)]

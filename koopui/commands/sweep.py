@@ -14,6 +14,7 @@ from koopcore.tuning import (
     Sweeper,
     declared,
     duration,
+    joined,
     parse,
     remaining,
     starting,
@@ -39,8 +40,8 @@ def parser() -> argparse.ArgumentParser:
         "--vary",
         action="append",
         metavar="NAME[=VALUES]",
-        help="a setting to sweep, once or twice: window=8,16,32 or rank=4:32:4, or a name alone "
-        "for its usual values",
+        help="a setting to sweep, once for each: window=8,16,32 or rank=4:32:4, or a name "
+        "alone for its usual values",
     )
     add(
         "--objective",
@@ -49,6 +50,12 @@ def parser() -> argparse.ArgumentParser:
         "agreement make a robustness map",
     )
     add("--search", action="store_true", help="search from coarse to fine between the ends")
+    add(
+        "--extend",
+        action=argparse.BooleanOptionalAction,
+        help="try up to two steps beyond a winner at the grid's edge; by default, unless values "
+        "are typed",
+    )
     add("--suggest", action="store_true", help="start from the settings that the signals suggest")
     add("--estimate", action="store_true", help="print the expected cost, and stop")
     add("--seed", type=int, default=0, metavar="N", help="for the choice of held-out subjects")
@@ -81,10 +88,11 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.seed,
         arguments.jobs,
         arguments.independent,
+        not any(wanted.values()) if arguments.extend is None else arguments.extend,
     )
     print(
         f"{'Up to ' if arguments.search else ''}{sweeper.total:,} cells of "
-        f"{' and '.join(sweeper.axes)} on {len(sweeper.scorer.systems):,} systems: "
+        f"{joined(list(sweeper.axes))} on {len(sweeper.scorer.systems):,} systems: "
         f"{duration(remaining(sweeper.costs().values(), sweeper.total))} on one core.",
         flush=True,
     )
@@ -95,7 +103,7 @@ def run(arguments: argparse.Namespace) -> None:
     for warning in result.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     common.save(arguments.out, _files(result))
-    print(f"{result.sentence}\nThe results are in {arguments.out}")
+    print(result.sentence, *result.details, f"The results are in {arguments.out}", sep="\n")
 
 
 def _varied(words: list[str]) -> dict[str, list[Any]]:

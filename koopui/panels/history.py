@@ -1,5 +1,6 @@
 """The list of tuning runs, and any two of them side by side."""
 
+import threading
 from typing import Any
 
 import streamlit as st
@@ -11,23 +12,27 @@ from koopcore.tuning import (
     difference,
     fingerprint,
     from_record,
+    named,
     split,
     word,
 )
-from koopui import charts, results
+from koopui import address, charts, results
 from koopui.state import Session
 from koopui.text import markdown
 
 MOST_RUNS = 50
+_saving = threading.Lock()  # a job saves its own sweep
 
 
-def save(current: Session, result: Sweep, earlier: dict[str, Any] | None) -> dict[str, Any]:
+def save(
+    runs: list[dict[str, Any]], result: Sweep, earlier: dict[str, Any] | None
+) -> dict[str, Any]:
     """Add a run, in place of the `earlier` record of its own unfinished part."""
-    record, runs = result.record, current.dataset.history
-    if record != earlier:
-        runs[:] = [run for run in runs if run != earlier]
-        if record not in runs:
-            runs[:] = [*runs, record][-MOST_RUNS:]
+    record = result.record
+    with _saving:
+        if record != earlier:
+            kept = [run for run in runs if run != earlier]
+            runs[:] = kept if record in kept else [*kept, record][-MOST_RUNS:]
     return record
 
 
@@ -35,7 +40,7 @@ def show(current: Session) -> None:
     records = enumerate(current.dataset.history, 1)
     runs = {number: run for number, record in records if (run := from_record(record))}
     if not runs:
-        st.info("Each sweep of these data will be listed here, so that you can compare any two.")
+        st.info("Each sweep that you start or choose from is listed here, to compare any two.")
         return
     data = fingerprint(current.dataset.systems)
     rows = [_row(number, run, data) for number, run in reversed(runs.items())]
@@ -47,10 +52,11 @@ def show(current: Session) -> None:
         chosen[side] = column.selectbox(
             ("First run", "Second run")[side],
             numbers,
-            numbers.index(number),
-            lambda n: f"Run {n}: {_over(runs[n])}, {OBJECTIVES[runs[n].objective].noun}",
-            key=f"history-{side}-{hash(tuple(numbers))}",
+            format_func=lambda n: (
+                f"Run {n}: {_over(runs[n])}, {OBJECTIVES[runs[n].objective].noun}"
+            ),
             label_visibility="collapsed",
+            **address.bound(f"history-run-{side}", number, numbers),
         )
     pair = [runs[number] for number in chosen.values()]
     if len(pair) == 2:
@@ -85,14 +91,19 @@ def _over(run: Sweep) -> str:
 
 def _row(number: int, run: Sweep, data: str) -> dict[str, Any]:
     objective, best = OBJECTIVES[run.objective], run.best
-    remarks = {"search": run.search, "stopped": not run.complete, "other data": run.data != data}
+    remarks = {
+        "search": run.search,
+        "subsample": run.sample,
+        "stopped": not run.complete,
+        "other data": run.data != data,
+    }
     score = f"holds in {run.share or 0:.0%}" if best is None else objective.text(best.score or 0.0)
     return {
         "Run": number,
         "Method": METHODS[run.start["method"]].title,
         "Swept": _over(run),
         "Objective": objective.title,
-        "Best": " × ".join(map(word, best.values)) if best else "",
+        "Best": " × ".join(map(word, named(run.swept, best.values).values())) if best else "",
         "Score": score,
         "Held out": "" if run.held_out is None else objective.text(run.held_out),
         "Notes": ", ".join(name for name, applies in remarks.items() if applies),

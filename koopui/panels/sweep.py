@@ -1,172 +1,108 @@
 """A sweep and a robustness map: their controls, their figure, and what a click applies."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from koopcore import METHODS, SETTINGS
+from koopcore import METHODS, SETTINGS, applicable, defaults
 from koopcore.export import cells_csv
 from koopcore.plot import SweepChart
 from koopcore.tuning import (
     CLOSE,
+    FRAMES,
+    MOST_STEPS,
     OBJECTIVES,
     Sweep,
     Sweeper,
     default_names,
     default_objective,
+    joined,
+    optional,
     parse,
     split,
     sweepable,
     usual_values,
     word,
 )
-from koopui import charts, results, widgets
-from koopui.panels import history, work
+from koopui import address, charts, results, widgets
+from koopui.jobs import Job
+from koopui.panels import pinned, running, work
 from koopui.panels.evidence import independence
 from koopui.state import Session
 from koopui.text import markdown
 
 _HEIGHT = 420
-_NOTHING = "Nothing"
 _VALUES_HELP = (
-    "Give its values below, with commas between them. "
-    "The range 4:32:4 means from 4 to 32 in steps of 4, and off means not set."
+    "Give each one's values below, with commas between them. The range 4:32:4 means from 4 to 32 "
+    "in steps of 4, and off means not set. With window and delays, a cell has one or the other."
 )
 _CONCLUSIONS = {"group-test": "The groups differ", "agreement": "The distances keep their order"}
 
 
-@dataclass
-class _Plan:
-    """What the user has chosen, for one dataset and method."""
-
-    key: object
-    names: list[str]
-    objective: str = ""
-    conclusion: str = ""
-    search: bool = False
-    typed: dict[str, str] = field(default_factory=dict)
-    offered: dict[str, list[Any]] = field(default_factory=dict)
-
-
 def sweep(current: Session) -> None:
-    plan, systems = _plan(current), current.dataset.systems
-    sentence = st.empty()
+    systems, whole = current.dataset.systems, work.settled(current)
     left, right = st.columns([5, 2], gap="medium")
     with right, st.container(gap="xsmall"):
-        options = [
-            name
-            for name in _allowed(current)
-            if OBJECTIVES[name].threshold is None
-            and (OBJECTIVES[name].pairs or METHODS[current.method].spectral)
-        ]
-        usual = default_objective(systems)
-        objective = next(name for name in (plan.objective, usual, *options) if name in options)
-        st.selectbox(
-            "Objective",
-            options,
-            format_func=lambda name: OBJECTIVES[name].title,
-            help=OBJECTIVES[objective].summary,
-            **widgets.bound("tune-objective", objective, partial(setattr, plan, "objective")),
+        objective, texts = _objective(current), _axes_inputs(current, whole)
+        extend = st.toggle(
+            "Extend at the edge",
+            help=f"Where a winner lies at the grid's edge, tries up to {MOST_STEPS} steps beyond. "
+            "The held-out score and the p-value allow for it.",
+            **address.bound("sweep-extend", True),
         )
-        texts = _axes_inputs(current, plan)
-        st.toggle(
+        search = st.toggle(
             "Coarse-to-fine search",
-            help="Tries 10 values of each setting between its least and its greatest, and twice "
-            "narrows to the two best (Guilhot et al. 2024). With labels, a third of the subjects "
-            "is held out.",
-            **widgets.bound("tune-search", plan.search, partial(setattr, plan, "search")),
+            help="Tries up to 10 values of each setting between its least and its greatest, and "
+            "twice narrows to the two best (Guilhot et al. 2024). With labels, a third of the "
+            "subjects is held out.",
+            **address.bound("sweep-search", False),
         )
         independent = OBJECTIVES[objective].needs_groups and independence(current)
-    # Without the swept settings, so that applying a cell leaves the sweep as it is.
-    start = {"method": current.method} | {
-        n: v for n, v in current.given().items() if n not in texts
-    }
+        show = _shown(list(texts))
+    start = _without(whole, list(texts))
+    # What the page opens on runs by itself. Once the user changes it, they say when it is ready.
+    names = ["objective", "extend", "search", "over", *(f"{name}-values" for name in texts)]
+    choices = [address.get(f"sweep-{name}", list[str]()) for name in names]
+    unasked = choices == st.session_state.setdefault("sweep-opened", choices) or not any(choices)
     with left:
         with results.explained(current):
             over = {name: parse(name, text) for name, text in texts.items()}
-            task = work.keep(
-                "sweep",
-                (current.data_key, start, list(over.items()), objective, plan.search, independent),
-                lambda: Sweeper(
-                    systems,
-                    over,
-                    start,
-                    objective,
-                    results.cache(),
-                    plan.search,
-                    independent=independent,
-                ),
-                tuple(current.values[name] for name in over),
-            )
-        result, place = _show(current, task, sentence, "Start the sweep")
-    with right:
-        if result.best and len(result.cells) > 1:
-            st.button(
-                "Apply the best",
-                icon=":material/star:",
-                width="stretch",
-                on_click=current.apply,
-                args=split(result.settings_of(result.best)),
-            )
-        if result.cells and not task.running:
-            st.download_button(
-                "Cells as CSV",
-                partial(cells_csv, result),
-                "sweep.csv",
-                "text/csv",
-                icon=":material/download:",
-                type="tertiary",
-                on_click="ignore",
-            )
-    results.notes([*result.warnings, *results.reading_notes(current)])
-    work.advance(task, place)
+        how = {"search": search, "independent": independent, "extend": extend}
+        sample = work.sample(current, start)
+        key = [*over.items()], start, objective, how, sample
+        make = partial(
+            Sweeper, systems, over, start, objective, results.cache(), sample=sample, **how
+        )
+        job, run = work.keep(current, "Sweep", key, make, unasked)
+        _show(current, job, run, "sweep", show)
+    pinned.show(current, sample)
 
 
 def robustness(current: Session) -> None:
-    plan, systems = _plan(current), current.dataset.systems
-    sentence = st.empty()
+    systems, start = current.dataset.systems, work.settled(current)
     left, right = st.columns([5, 2], gap="medium")
     with right:
         options = [name for name in _allowed(current) if name in _CONCLUSIONS]
-        conclusion = plan.conclusion if plan.conclusion in options else options[0]
-        st.radio(
-            "Conclusion",
-            options,
-            format_func=_CONCLUSIONS.__getitem__,
-            **widgets.bound("tune-conclusion", conclusion, partial(setattr, plan, "conclusion")),
-        )
-        st.caption(OBJECTIVES[conclusion].summary)
-        independent = OBJECTIVES[conclusion].needs_groups and independence(current)
-        st.caption(
-            "The map covers what another careful user might have chosen: frames from a quarter to "
-            "four times as long as yours, and from half to twice your rank. If you tuned on these "
-            "labels, your own cell is flattered, and the share is the better guide."
-        )
-    start = {"method": current.method} | current.given()
+        bound = address.bound("map-conclusion", options[0], options)
+        conclusion = st.radio("Conclusion", options, format_func=_CONCLUSIONS.__getitem__, **bound)
+        st.caption((objective := OBJECTIVES[conclusion]).summary)
+        independent = objective.needs_groups and independence(current)
     with left:
-        with results.explained(current):
-            task = work.keep(
-                "robustness",
-                (current.key, conclusion, independent),
-                lambda: Sweeper(
-                    systems, None, start, conclusion, results.cache(), independent=independent
-                ),
-                tuple(current.values[name] for name in default_names(start)),
-            )
-        result, place = _show(current, task, sentence, "Start the map")
-    results.notes([*result.warnings, *results.reading_notes(current)])
-    work.advance(task, place)
-
-
-def _plan(current: Session) -> _Plan:
-    key = (current.dataset, current.method)
-    plan: _Plan | None = st.session_state.get("tune-plan")
-    if plan is None or plan.key != key:
-        names = [*default_names({"method": current.method} | current.given()), _NOTHING]
-        plan = st.session_state["tune-plan"] = _Plan(key, names[:2])
-    return plan
+        how: dict[str, Any] = {"independent": independent, "sample": work.sample(current, start)}
+        make = partial(Sweeper, systems, None, start, conclusion, results.cache(), **how)
+        job, run = work.keep(current, "Robustness map", (start, conclusion, how), make)
+        _show(current, job, run, "robustness")
+    ranges = [
+        f"{SETTINGS[name].label.lower()} from {word(values[0])} to {word(values[-1])}"
+        for name, values in run.work.axes.items()
+    ]
+    flattered = " If you tuned on these labels, your own cell is flattered: go by the share."
+    right.caption(
+        f"The map covers what another careful user might have chosen: {joined(ranges)}."
+        + flattered * objective.needs_groups
+    )
 
 
 def _allowed(current: Session) -> list[str]:
@@ -174,63 +110,127 @@ def _allowed(current: Session) -> list[str]:
     return [name for name, entry in OBJECTIVES.items() if labelled or not entry.needs_groups]
 
 
-def _axes_inputs(current: Session, plan: _Plan) -> dict[str, str]:
+def _objective(current: Session) -> str:
+    options = [
+        name
+        for name in _allowed(current)
+        if OBJECTIVES[name].threshold is None
+        and (OBJECTIVES[name].pairs or METHODS[current.method].spectral)
+    ]
+    usual = default_objective(current.dataset.systems)
+    usual = usual if usual in options else options[0]
+    return st.selectbox(
+        "Objective",
+        options,
+        format_func=lambda name: OBJECTIVES[name].title,
+        help=OBJECTIVES[address.get("sweep-objective", usual, options)].summary,
+        **address.bound("sweep-objective", usual, options),
+    )
+
+
+def _axes_inputs(current: Session, start: dict[str, Any]) -> dict[str, str]:
     """The names of the swept settings, with their values as text."""
-    start = {"method": current.method} | current.given()
-    names, texts = sweepable(start), {}
-    for index, label in enumerate(("Sweep", "Against")):
-        options = [name for name in names if name not in texts] + [_NOTHING] * index
-        name = plan.names[index] if plan.names[index] in options else options[0]
-        st.selectbox(
-            label,
-            options,
-            format_func=lambda name: SETTINGS[name].label if name in SETTINGS else name,
-            help=_VALUES_HELP,
-            **widgets.bound(f"tune-axis-{index}", name, partial(plan.names.__setitem__, index)),
-        )
-        if name == _NOTHING:
-            break
-        # The offer follows the sidebar, but not a click on one of its own cells.
-        if name not in plan.offered or not (
-            plan.search or current.values[name] in plan.offered[name]
-        ):
-            plan.offered[name] = usual_values(name, current.dataset.systems, start)
-        texts[name] = plan.typed.get(name) or ", ".join(map(word, plan.offered[name]))
-        st.text_input(
-            f"Values of {name}",
-            label_visibility="collapsed",
-            **widgets.bound(
-                f"tune-values-{index}", texts[name], partial(plan.typed.__setitem__, name)
-            ),
-        )
+    options, usual = sweepable(start), default_names(start)
+    names = st.multiselect(
+        "Settings to sweep",
+        options,
+        format_func=lambda name: SETTINGS[name].label,
+        help=_VALUES_HELP,
+        **address.bound("sweep-over", usual, options),
+    )
+    names, texts = list(dict.fromkeys(names or usual)), {}
+    for name in names:
+        # Without the sidebar's own values, so that applying a cell leaves the sweep as it is.
+        values = usual_values(name, current.dataset.systems, _without(start, names))
+        offer = ", ".join(map(word, values))
+        bound = address.bound(f"sweep-{name}-values", offer)
+        texts[name] = st.text_input(f"Values of {name}", placeholder=offer, **bound) or offer
     return texts
 
 
+def _without(settings: dict[str, Any], swept: Sequence[str]) -> dict[str, Any]:
+    """Those that no cell changes. A cell of window or delays can change the embedding."""
+    usual, gone = defaults(settings["method"]), set(swept)
+    if "embedding" in gone or gone & set(FRAMES):
+        gone |= {name for name in settings if optional(name) and settings[name] == usual[name]}
+        gone |= {"embedding"} if settings["embedding"] != "wavelet" else set()
+    if set(swept) & set(FRAMES):
+        gone |= set(FRAMES)
+    return {name: value for name, value in settings.items() if name not in gone}
+
+
+def _shown(swept: list[str]) -> list[str]:
+    if len(options := SweepChart.axes(swept)) < 3:
+        return []
+    return st.multiselect(
+        "Show",
+        options,
+        format_func=lambda name: SETTINGS[name].label,
+        max_selections=2,
+        **widgets.bound(
+            "sweep-show",
+            address.get("sweep-show", options[:2], options)[:2],
+            partial(address.put, "sweep-show"),
+        ),
+    )
+
+
 def _show(
-    current: Session, task: work.Task[Sweeper], sentence: Any, label: str
-) -> tuple[Sweep, Any]:
-    sweeper, place = task.work, work.button(task, label)
-    result, rate = sweeper.result(), _rate(current, sweeper)
-    chart = SweepChart(result, sweeper.points, rate)
-    marked = tuple(current.values[name] for name in result.swept)
-    words = result.sentence
-    if result.share is None and sweeper.waiting:
-        problems = (cell.problem for cell in result.cells if cell.values == marked)
-        words = f"Nothing is scored yet. {next(problems, 'Start, and the cells fill in.')}"
-    sentence.markdown(markdown(words))
-    charts.show(chart.figure(_HEIGHT, marked), task.name, "The score at each setting", grow=True)
-    st.caption(_caption(result))
+    current: Session, job: Job[None], run: work.Run[Sweeper], name: str, show: Sequence[str] = ()
+) -> None:
+    def chart() -> SweepChart:
+        sweeper = run.now
+        return SweepChart(sweeper.result(), sweeper.points, _rate(current, sweeper), show)
 
-    def apply(row: int, column: int) -> None:
-        if point := chart.clicked(row, column):
-            current.apply(*split(sweeper.settings(point)))
+    def choose(point: tuple[Any, ...]) -> None:
+        run.save(run.now.result())
+        current.apply(*split(run.work.settings(point)))
 
-    charts.on_cell_click(task.name, apply)
-    if len(result.counted) > 1 and not task.running:
-        current.remember(result, any_settings=result.best is not None)
-        if task.started or not sweeper.waiting:
-            task.record = history.save(current, result, task.record)
-    return result, place
+    def draw() -> None:
+        result = (drawn := chart()).result
+        marked, opened = (_cell_of(result, own) for own in (current.values, run.opened))
+        # To move a slider to a cell that is on show is to choose it too.
+        moved = marked != opened and any(cell.values == marked for cell in result.counted)
+        if run.counts or (moved and result.best):
+            run.save(result)
+        elif job.done and result.best is None and len(result.counted) > 1:
+            current.remember(result)
+        words = " ".join([result.sentence, *result.details])
+        st.markdown(markdown(words) if result.counted or job.done else _question(result))
+        work.controls(job, "Start the sweep")
+        charts.show(drawn.figure(_HEIGHT, marked), name, "The score at each setting", grow=True)
+        st.caption(_caption(result, drawn.hidden))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            best = result.best if len(result.cells) > 1 else None
+            if best and st.button("Apply the best", icon=":material/star:"):
+                choose(best.values)
+                st.rerun()
+            if result.cells and not job.running:
+                file = partial(cells_csv, result), "sweep.csv", "text/csv"
+                icon = ":material/download:"
+                st.download_button(
+                    "Cells as CSV", *file, icon=icon, type="tertiary", on_click="ignore"
+                )
+        work.notes(current, result.warnings)
+
+    def clicked(row: int, column: int) -> None:
+        if point := chart().clicked(row, column):
+            choose(point)
+
+    running.live(job, draw)
+    charts.on_cell_click(name, clicked)
+
+
+def _cell_of(result: Sweep, values: dict[str, Any]) -> tuple[Any, ...]:
+    """The cell that these values would be."""
+    active = applicable(result.start["method"], values)
+    return tuple(None if optional(n) and n not in active else values[n] for n in result.swept)
+
+
+def _question(result: Sweep) -> str:
+    names = joined([SETTINGS[name].label.lower() for name in result.swept])
+    what = "conclusion" if OBJECTIVES[result.objective].threshold else "score"
+    return f"How does the {what} depend on the {names}?"
 
 
 def _rate(current: Session, sweeper: Sweeper) -> float | None:
@@ -241,10 +241,14 @@ def _rate(current: Session, sweeper: Sweeper) -> float | None:
     )
 
 
-def _caption(result: Sweep) -> str:
+def _caption(result: Sweep, hidden: Sequence[str]) -> str:
     words = ["Click a cell to apply it. Red marks your settings, and × what is impossible."]
+    if hidden:
+        words.append(
+            f"Each cell has its best {joined([SETTINGS[n].label.lower() for n in hidden])}."
+        )
     if result.best and len(result.counted) > 2:
-        near = "2 points" if "%" in OBJECTIVES[result.objective].form else CLOSE
+        near = "2 points" if OBJECTIVES[result.objective].is_share else CLOSE
         words.append(f"Within {near} of ★: {len(result.good):,} of {len(result.counted):,}.")
     if result.search and result.held:
         words.append(f"Scores leave out the held-out {result.held}.")

@@ -1,124 +1,116 @@
-"""Long work that fills its figure in as it runs, can be stopped, and outlives a page switch."""
+"""What Tune and Ablation share: cells that a job scores, on a subsample if the data are large."""
 
-import time
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from koopcore.tuning import Batch, Point, Sweeper, duration, remaining
-from koopui import results
+from koopcore import applicable
+from koopcore.tuning import Batch, Sample, Sweep, Sweeper, duration, remaining, sample_for
+from koopcore.typing import Progress
+from koopui import address, results
+from koopui.jobs import Job
+from koopui.panels import history, running
+from koopui.state import Session
 
 W = TypeVar("W", bound=Sweeper | Batch)
 
-_AT_ONCE = 2.5  # seconds that one cell may take, unasked, to give a page its first figure
-_SLICE = 1.0  # seconds of work between redraws
-_UPDATE = 0.3
+_FIRST_DRAW = 0.4  # seconds that a page waits, so that what is cached shows at once
 
 
-@dataclass
-class Task(Generic[W]):
-    name: str
-    key: object
+@dataclass(eq=False)
+class Run(Generic[W]):
     work: W
-    running: bool = False
-    started: bool = False
-    """Whether the user has ever started it."""
+    runs: list[dict[str, Any]]
+    """The dataset's history."""
+    opened: dict[str, Any]
+    """The sidebar's values when it was made."""
+    asked: bool = False
+    """Whether it waits for the user to start it."""
+    counts: bool = False
+    """Whether the user started it or chose from it. Only then is it in the history."""
     record: dict[str, Any] | None = None
-    """What the history holds of it."""
-    spent: float = 0.0
-    expected: float = 0.0
-    """The estimate for the work that took `spent` seconds."""
+    cost: str = ""
 
-    _costs: dict[Point, float] = field(default_factory=dict)
-
-    @property
-    def costs(self) -> dict[Point, float]:
-        """Of the waiting cells. They are estimated once, and again for each round of a search."""
-        waiting = self.work.waiting
-        if any(point not in self._costs for point in waiting):
-            self._costs = self.work.costs()
-        return {point: self._costs[point] for point in waiting}
+    def __call__(self, report: Progress) -> None:
+        work, self.counts = self.work, self.counts or self.asked
+        try:
+            while waiting := work.waiting:
+                stage = "Scored", work.done, work.total
+                report(*stage)
+                work.step(waiting[0], lambda *_, stage=stage: report(*stage))  # type: ignore[misc]
+        finally:
+            if self.counts and isinstance(work, Sweeper):
+                self.save(work.result())
 
     @property
-    def seconds(self) -> float:
-        """Once there is something to go by, this computer's pace corrects the estimate."""
-        pace = self.spent / self.expected if self.expected > 2 else 1.0
-        return pace * remaining(self.costs.values(), self.work.total - self.work.done)
+    def now(self) -> W:
+        """What is finished, in a copy that the job does not change."""
+        return copy.copy(self.work)
+
+    def save(self, result: Sweep) -> None:
+        self.counts = True
+        if len(result.counted) + result.rivals > 1:
+            self.record = history.save(self.runs, result, self.record)
 
 
-def keep(name: str, key: object, make: Callable[[], W], first: Point | None = None) -> Task[W]:
-    """The session's task, for as long as `key` stays equal.
-
-    A new one starts with the cells that are cached, and with `first` if that is quick.
-    """
-    task: Task[W] | None = st.session_state.get(f"task-{name}")
-    if task is None or task.key != key:
-        st.session_state.pop(f"task-{name}", None)
-        task = Task(name, key, make())
-        with results.progress_bar(name) as progress:
-            while quick := [
-                point
-                for point, seconds in task.costs.items()
-                if seconds <= (_AT_ONCE if point == first else 0)
-            ]:
-                for point in quick:
-                    task.work.step(point, progress)
-        st.session_state[f"task-{name}"] = task
-    return task
+def settled(current: Session) -> dict[str, Any]:
+    """The method with all its settings, which stay the same if the user applies them."""
+    values = current.values
+    return {"method": current.method} | {n: values[n] for n in applicable(current.method, values)}
 
 
-def button(task: Task[Any], label: str) -> DeltaGenerator:
-    """Start with the expected cost, or Stop. Returns the place for `advance` to report in."""
-    work = task.work
-    task.running = task.running and bool(work.waiting)
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.button(
-            "Stop" if task.running else label,
-            key=f"run-{task.name}",
-            icon=":material/stop:" if task.running else ":material/play_arrow:",
-            type="secondary" if task.running else "primary",
-            disabled=not work.waiting,
-            on_click=setattr,
-            args=(task, "running", not task.running),
-        )
-        place = st.empty()
-    if task.running:
-        place.progress(work.done / work.total, _status(task))
-    elif work.waiting:
-        most = "Up to " if getattr(work, "search", False) else ""
-        place.caption(f"{most}{work.total - work.done:,} to go: {duration(task.seconds)}")
+def sample(current: Session, start: dict[str, Any]) -> Sample | None:
+    """The subsample, if the data are large and the user has not asked for all."""
+    if (found := sample_for(current.dataset.systems, start)) is None:
+        return None
+    count, steps = found
+    parts = [f"{count} of the {len(current.dataset.systems):,} systems"] * bool(count)
+    parts += [f"the first {steps or 0:,} steps of each system"] * bool(steps)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        whole = st.toggle("Use all the data", **address.bound("all-data", False))
+        if not whole:
+            st.caption(f"To be quick, this uses a subsample: {', and '.join(parts)}.")
+    return None if whole else found
+
+
+def keep(
+    current: Session, title: str, key: object, make: Callable[[], W], unasked: bool = True
+) -> tuple[Job[None], Run[W]]:
+    """The workspace's job for this key. It starts by itself, or else shows what is cached."""
+
+    def new() -> Job[None]:
+        run = Run(make(), current.dataset.history, dict(current.values), not unasked)
+        while not unasked and (costs := run.work.costs()):
+            if all(costs.values()):
+                left = remaining(costs.values(), run.work.total - run.work.done)
+                run.cost = f": {duration(left)}"
+                break
+            for point in (point for point, seconds in costs.items() if not seconds):
+                run.work.step(point)
+        return Job(run, title, held=run, done=not run.work.waiting)
+
+    with results.explained(current):
+        job = running.keep(current, title, (current.data_key, key), new)
+    if unasked and not job.started:
+        job.start()
+        job.wait(_FIRST_DRAW)
+    return job, job.held
+
+
+def controls(job: Job[None], label: str = "Start") -> None:
+    work = job.held.now
+    if job.done:
+        st.caption(f"All {work.total:,} done")
     else:
-        place.caption(f"All {work.total:,} done")
-    return place
+        most, cost = "Up to " * getattr(work, "search", False), job.held.cost * (not job.started)
+        note = f"{most}{work.total - work.done:,} to go{cost}"
+        running.controls(job, label, f"run-{job.title}", note)
 
 
-def advance(task: Task[Any], place: DeltaGenerator) -> None:
-    """Work for a moment and draw the page again. It comes last, so that all else is on show."""
-    if not task.running:
-        return
-    work, start, task.started = task.work, time.monotonic(), True
-    due, total, status = start + _UPDATE, work.total, _status(task)
-
-    def report(stage: str, done: int, count: int) -> None:
-        nonlocal due
-        # An update is also where Streamlit ends this run, if Stop or another page was pressed.
-        if (now := time.monotonic()) > due:
-            due = now + _UPDATE
-            share = (stage == "compare") / 2 + done / max(count, 1) / 2
-            place.progress(min(1.0, (work.done + share) / total), status)
-
-    for point, seconds in task.costs.items():
-        before = time.monotonic()
-        work.step(point, report)
-        task.spent += time.monotonic() - before
-        task.expected += seconds
-        if time.monotonic() - start > _SLICE:
-            break
-    st.rerun()
-
-
-def _status(task: Task[Any]) -> str:
-    return f"{task.work.done:,} of {task.work.total:,}, {duration(task.seconds)} left"
+def notes(current: Session, warnings: Any) -> None:
+    """The subsample is stated beside its switch."""
+    own = [line for line in warnings if line.kind != "subsample"]
+    results.notes([*own, *results.reading_notes(current)])
