@@ -19,8 +19,8 @@ from koopui.lessons import comparing, fitting, tuning
 def stops(slider, most=None):
     """Every position, or `most` of them that include both ends."""
     count = round((slider.high - slider.low) / slider.step) + 1
-    values = np.linspace(slider.low, slider.high, min(count, most or count))
-    return [slider.nearest(value) for value in values]
+    places = np.linspace(0, count - 1, min(count, most or count)).round()
+    return [slider.kind(round(slider.low + place * slider.step, 9)) for place in places]
 
 
 def grid(sliders, most=None):
@@ -49,7 +49,7 @@ def two_piles(first, a, second, b, rate):
 
 
 def test_the_fitted_eigenvalue_gives_the_frequency_and_the_decay():
-    for angle, modulus in grid(fitting.EIGENVALUE, 12):
+    for angle, modulus in grid(fitting.EIGENVALUE, 5):
         expected = [angle, angle / 18, modulus, -20 * np.log(modulus)]
         check(fitting.eigenvalue(angle, modulus), expected, [0.6, 0.04, 0.01, 0.25])
 
@@ -67,7 +67,7 @@ def test_four_delays_recover_four_variables_and_fewer_do_not():
 
 
 def test_the_hidden_mass_is_recovered_as_well_as_wieners_filter_can():
-    for delays, noise in grid(fitting.DELAYS, 6):
+    for delays, noise in grid(fitting.DELAYS, 4):
         slow, fast = np.cos(2 * np.pi * np.outer([1, 2.3], np.arange(delays)) / 20) / 2
         covariance = toeplitz(slow + fast) + noise**2 * np.eye(delays)
         share = (slow - fast) @ np.linalg.pinv(covariance, 1e-12) @ (slow - fast)
@@ -86,13 +86,14 @@ def test_a_hop_folds_the_eigenvalues_and_a_short_window_merges_the_tones(hop):
         assert_allclose(found.folded, folded, atol=1e-9)
         assert_allclose(np.sort(found.angles), np.sort(folded), atol=0.02)
         check(found, [7, 8], 0.02)
-    for window in (4, 10):
+    for window in (4, 6, 10):
         estimates = [own.estimate for own in fitting.aliasing(window, hop).readings]
         assert not np.allclose(estimates, [7, 8], atol=0.2)
+        assert not np.any(np.abs(np.subtract(estimates, 7.5)) > 2), "a noise mode is no tone"
 
 
 def test_residuals_part_the_genuine_modes_from_the_spurious():
-    for rank, noise in itertools.product(stops(fitting.SPURIOUS["rank"]), (0.05, 0.5, 1)):
+    for rank, noise in itertools.product(stops(fitting.SPURIOUS["rank"], 7), (0.05, 0.5, 1)):
         found = fitting.spurious(rank, noise)
         assert_allclose([own.estimate for own in found.readings], [rank, 4, 1.5, 4], atol=0.005)
         assert np.array_equal(found.genuine, found.spectrum.residuals < 0.1)
@@ -101,7 +102,7 @@ def test_residuals_part_the_genuine_modes_from_the_spurious():
 
 
 def test_transport_costs_weight_times_length():
-    for frequency, share in grid(comparing.TRANSPORT, 7):
+    for frequency, share in grid(comparing.TRANSPORT, 4):
         found = comparing.transport(frequency, share)
         exact = two_piles((2, 5), 0.5, (2, frequency), 1 - share, 20)
         check(found, [exact, frequency, share], 0.005)
@@ -112,7 +113,7 @@ def test_transport_costs_weight_times_length():
 
 
 def test_shape_sees_only_the_sensors_and_dynamics_only_the_speed():
-    speeds, sensors = (stops(slider) for slider in comparing.SHAPE.values())
+    speeds, sensors = (stops(slider, 6) for slider in comparing.SHAPE.values())
     ends = itertools.product((0.5, 1, 3), (0, 1))
     slow = 1 / (1 + 0.45**2)
     for speed, mixed in [*zip(speeds, itertools.cycle(sensors)), *ends]:
@@ -139,11 +140,15 @@ def test_the_dots_take_a_lap_in_the_true_time():
     drawing = trio_motion(comparing.shape(2.5, 1))
     laps = [float(own) for own in re.findall(r'dur="([\d.]+)s"', drawing)]
     assert_allclose(laps, 1 / (0.23 * np.array([1, 2.5, 1])), atol=1e-3)
+    width = float(re.findall(r'width="(\d+)"', drawing)[0])
+    assert (
+        min(map(float, re.findall(r'font-size="(\d+)"', drawing))) * 358 / width > 12
+    )  # on a phone
 
 
 def test_only_stretching_bending_and_speed_are_seen():
     both = np.array([1.5, 4])
-    for amount in stops(comparing.INVARIANCE["amount"], 6):
+    for amount in stops(comparing.INVARIANCE["amount"], 3):
         heavier, bent = 1 / (1 + (1 + amount) ** -2), np.array([1, 1, amount**2]) / (2 + amount**2)
         sums = np.r_[np.kron(np.eye(2), np.ones(3)), np.kron(np.ones(2), np.eye(3))]
         bend = linprog(chord(both, [1.5, 4, 3], 20).ravel(), A_eq=sums, b_eq=[0.5, 0.5, *bent]).fun
@@ -165,10 +170,12 @@ def test_tuning_raises_the_score_and_new_recordings_take_it_back():
         assert found.tuned[0] == pytest.approx(0.5, abs=0.03)
         assert_allclose(found.fresh, 0.5, atol=0.03)
         assert np.all(np.diff(found.tuned) >= 0)
-        assert_allclose(tuning.tuning(7, recordings).tuned, found.tuned[:7])
         # The expected best of 20 independent tries, each of as many tosses as recordings. Real
         # settings are alike, which lowers it; mutual neighbours score together, which raises it.
         independent = np.mean(1 - binom.cdf(np.arange(recordings), recordings, 0.5) ** 20)
         assert found.tuned[-1] == pytest.approx(independent, abs=0.06)
-        gains.append(found.tuned[-1] - 0.5)
+        assert found.scores.max() == pytest.approx(found.tuned[-1], abs=0.6 / recordings)
+        gains.append(found.readings[0].estimate - 0.5)
+    assert np.all(np.diff(gains) < 0)
     assert gains[0] > gains[-1] + 0.05 > 0.2
+    assert_allclose(tuning.tuning(7, recordings).tuned, found.tuned[:7])

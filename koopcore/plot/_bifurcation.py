@@ -25,7 +25,7 @@ def bifurcation(
     mode: int = 0,
     pair: tuple[int, int] = (0, 1),
     index: int = -1,
-    height: int = 520,
+    height: int = 560,
 ) -> go.Figure:
     """The orbits, the eigenvalues and the distance from the first value, with a play button.
 
@@ -50,14 +50,15 @@ def bifurcation(
         _line(circle.real, circle.imag, GREY) | _SPECTRUM,
         _dots(trail.real, trail.imag, color=FAINT, size=4) | _SPECTRUM | {"hoverinfo": "skip"},
     ]
-    top = [0.42 if count > 1 else 0, 1]
+    top = [0.38 if count > 1 else 0, 1]
     square = {"range": [-1.15, 1.15], "constrain": "domain", "dtick": 1, "showgrid": False}
+    square |= {"zeroline": True, "zerolinecolor": FAINT}
     layout: dict[str, Any] = {
         "xaxis": _axis(titles[0], "y", [0, 0.47], range=_ends(places[..., 0])),
         "yaxis": _axis(titles[1], "x", top, range=_ends(places[..., 1])),
-        "xaxis2": _axis("Real part of λ", "y2", [0.53, 1], **square),
-        "yaxis2": _axis("Imaginary part", "x2", top, scaleanchor="x2", side="right", **square),
-        "margin": {"l": 48, "r": 40, "t": 56 if colour != "none" else 10, "b": 44},
+        "xaxis2": _axis("Eigenvalues λ", "y2", [0.51, 1], **square),
+        "yaxis2": _axis("", "x2", top, scaleanchor="x2", showticklabels=False, **square),
+        "margin": {"l": 56, "r": 4, "t": 56 if colour != "none" else 10, "b": 44},
     }
     if colour != "none":
         layout["coloraxis"] = _scale(colour)
@@ -66,9 +67,9 @@ def bifurcation(
         ends = _ends(found.values, 0.02)[:: 1 if found.values[0] < found.values[-1] else -1]
         layout["xaxis3"] = _axis(label(found.parameter), "y3", [0, 1], range=ends)
         heights = _ends(found.distances, 0.15)
-        layout["yaxis3"] = _axis("Distance<br>from the start", "x3", [0, 0.26], range=heights)
+        layout["yaxis3"] = _axis("Distance from<br>the start", "x3", [0, 0.22], range=heights)
         layout |= _player([label(system.group) for system in found.systems], index % count)
-        layout["margin"]["b"] = 110
+        layout["margin"]["b"] = 116
     first, rest = moving[index][:2], moving[index][2:]
     drawn = figure([*first, *still, *rest], height, showlegend=False, dragmode=False, **layout)
     if count > 1:
@@ -156,8 +157,8 @@ def _player(names: list[str], active: int) -> dict[str, Any]:
     slider |= {"currentvalue": {"xanchor": "right", "font": {"size": 18, "color": _BLUE}}}
     slider |= {"bgcolor": "#dcecf8", "bordercolor": _BLUE}
     return {
-        "updatemenus": [menu | place | {"pad": {"t": 44}}],
-        "sliders": [slider | place | {"pad": {"t": 54}}],
+        "updatemenus": [menu | place | {"pad": {"t": 50}}],
+        "sliders": [slider | place | {"pad": {"t": 60}}],
     }
 
 
@@ -174,7 +175,7 @@ def _scale(colour: str) -> dict[str, Any]:
 
 
 def _axis(title: str, anchor: str, domain: list[float], **more: Any) -> dict[str, Any]:
-    heading = {"text": title, "standoff": 4, "font": {"size": 14}}
+    heading = {"text": title, "standoff": 10, "font": {"size": 14}}
     return axis(title, anchor=anchor, domain=domain, tickangle=0, **more) | {"title": heading}
 
 

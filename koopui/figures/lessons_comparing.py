@@ -44,13 +44,13 @@ def carrying(found: Carried) -> go.Figure:
             notes.append(place | look | {"axref": "x", "ayref": "y", "text": ""})
             terms.append(f"{weight:.2f} × {length:.2f}")
     work = f"weight × length<br><b>{' + '.join(terms) or 'nothing moves'}</b>"
-    notes.append({"x": 0, "y": 0.16, "text": work, "showarrow": False, "font": {"size": 18}})
-    for frequency, point in zip(first.frequencies, 1.2 * first.eigenvalues, strict=True):
+    notes.append({"x": 0, "y": 0.16, "text": work, "showarrow": False, "font": LETTERS})
+    for frequency, point in zip(first.frequencies, first.eigenvalues, strict=True):
         if frequency > 0:
             tone = {"text": f"{frequency:.0f} Hz", "showarrow": False, "font": LETTERS}
-            notes.append(tone | {"x": point.real + 0.05, "y": point.imag})
+            notes.append(tone | {"x": point.real, "y": point.imag, "yshift": 30})
     traces = [_modes(first, _A, "A", ring=True), _modes(second, _B, "B")]
-    drawn = plane(traces, (-1.2, 1.25), (-0.1, 1.3), annotations=notes)
+    drawn = plane(traces, (-1.2, 1.25), (-0.1, 1.4), annotations=notes)
     drawn.layout.xaxis.zeroline = False
     return drawn
 
@@ -74,10 +74,14 @@ def trio_motion(found: Trio) -> str:
         f'<g transform="translate({place * _WIDTH // 3})">{_orbit(*own, *titles[place])}</g>'
         for place, own in enumerate(zip(found.outlines, found.laps, (_A, _B, _C), strict=True))
     ]
+    panels.append(
+        f'<text x="{_WIDTH / 2}" y="343" fill="{GREY}">'
+        f"Each dot's height, over {_TRACE_SECONDS} s</text>"
+    )
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {HEIGHT}" '
         f'width="{_WIDTH}" height="{HEIGHT}" font-family="sans-serif" text-anchor="middle" '
-        'stroke-linejoin="round"><style>@media (prefers-reduced-motion) '
+        'font-size="21" stroke-linejoin="round"><style>@media (prefers-reduced-motion) '
         f"{{circle {{display: none}}}}</style>{''.join(panels)}</svg>"
     )
 
@@ -91,14 +95,12 @@ def _orbit(outline: Complexes, lap: float, colour: str, letter: str, title: str)
     trace = 14 + times / _TRACE_SECONDS * (2 * centre - 28) + 1j * (282 - 24 * heights)
     stroke = f'fill="none" stroke="{colour}"'
     return (
-        f'<text x="{centre}" y="24" font-size="19" fill="{colour}">'
+        f'<text x="{centre}" y="24" fill="{colour}">'
         f'<tspan font-weight="bold">{letter}</tspan>: {title}</text>'
         f'<polyline points="{_points(path, " ")}" {stroke} stroke-width="3.5" opacity="0.75"/>'
         f'<circle r="10" fill="{colour}"><animateMotion dur="{lap:.3f}s" calcMode="linear" '
         f'repeatCount="indefinite" values="{_points(path, ";")}"/></circle>'
         f'<polyline points="{_points(trace, " ")}" {stroke} stroke-width="2"/>'
-        f'<text x="{centre}" y="343" font-size="15" fill="{GREY}">'
-        f"its height, over {_TRACE_SECONDS} s</text>"
     )
 
 

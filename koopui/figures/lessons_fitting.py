@@ -103,8 +103,8 @@ def folding(found: Folding) -> go.Figure:
     end = 13
     beyond = {"type": "rect", "x0": found.limit, "x1": max(end, found.limit), "line": {"width": 0}}
     beyond |= {"yref": "paper", "y0": 0, "y1": 1, "fillcolor": FAINT, "opacity": 0.4}
-    note = {"x": end, "y": 0.5, "xanchor": "right", "showarrow": False, "font": LETTERS}
-    note["text"] = f"folds above<br>{found.limit:.3g} Hz"
+    note = {"x": end, "y": 1.45, "xanchor": "right", "showarrow": False, "font": LETTERS}
+    note["text"] = f"folds above {found.limit:.3g} Hz"
     rows = {"tickvals": [0, 1], "ticktext": ["By angle", "Tone"], "tickfont": LETTERS}
     return figure(
         traces,
@@ -112,7 +112,7 @@ def folding(found: Folding) -> go.Figure:
         annotations=[note],
         margin={"l": 84},
         xaxis=axis("Frequency (Hz)", range=[0, end], dtick=2),
-        yaxis=axis("", range=[-0.4, 1.4], **rows),
+        yaxis=axis("", range=[-0.4, 1.6], **rows),
     )
 
 

@@ -64,6 +64,10 @@ def show(current: Session, link: dict[str, str]) -> None:
             alt = "The phase portrait, the eigenvalues and the distance along the parameter"
             figure = plot.bifurcation(found, view["colour"], view["mode"] - 1, _pair(found), 0)
             charts.show(figure, "equations-player", alt)
+            st.caption(
+                "Eigenvalues are fitted to the orbits, and sized by weight. Grey ones are "
+                "background, and the fine dots trace the leading one along the range."
+            )
     with typing, st.container(gap="xsmall"):
         st.latex(rf"\small {found.equation}", width="stretch")
         if not found.parameter:
@@ -88,7 +92,7 @@ def _form() -> tuple[str, dict[str, Any]]:
         **widgets.bound("equations-example", shown, _open),
     )
     st.text_area(
-        "Equations, drawn when you leave the box or press Ctrl+Enter",
+        "Equations (Ctrl+Enter draws them)",
         height=170,
         help=_HELP,
         **widgets.bound(key, text, store),

@@ -68,7 +68,9 @@ def controls(name: str) -> dict[str, Any]:
             link[key] = value
             if own.choices:
                 bound = widgets.bound(key, value, store)
-                st.segmented_control(own.label, own.choices, required=True, help=own.help, **bound)
+                st.segmented_control(
+                    own.label, own.choices, required=True, help=own.help, wrap=True, **bound
+                )
             else:
                 value = sliders.even(own, key, value, store, own.step)
             values[own.name] = value
