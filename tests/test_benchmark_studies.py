@@ -21,7 +21,7 @@ from koopstudies import (
     _motifs,
     _ratio,
 )
-from koopstudies._cohorts import FULL, GROUPS, MASTER, PARTIAL, UNFROZEN, UNTRAINED
+from koopstudies._cohorts import FULL, GROUPS, MASTER, PARTIAL, UNTRAINED
 from koopstudies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED
 from koopstudies._study import Context
 from koopui.paths import SAMPLES
@@ -211,14 +211,6 @@ def test_the_course_is_each_checkpoints_own_distance():
         result = koopcore.compare(network.states, "procrustes", against=ends, baselines="keep")
         expected = result.distances
         np.testing.assert_allclose(np.c_[own.to_end[row], own.to_master[row]], expected, atol=1e-7)
-
-
-def test_two_seeds_decide_no_test_between_groups():
-    outcome = _curriculum.STUDY.run(CONTEXT, "quick", **TINY)
-    tests = outcome.tables[0].columns
-    assert UNFROZEN in tests["Group"]
-    assert min(tests["p, permutation"]) > 0.3
-    assert "12 networks in one configuration" in outcome.scale
 
 
 def test_bad_recordings_are_named_with_the_remedy(tmp_path):

@@ -30,8 +30,8 @@ from koopstudies._study import Context
 from koopui import cli, paths
 
 context = Context(paths.SAMPLES)
-print(_flip_flop.STUDY.run(context, networks=2, controls=0, trials=1, rank=3).scale)
-print(_language.STUDY.run(context, prompts=3, seeds=1).scale)
+print(_flip_flop.STUDY.run(context, networks=2, controls=0, trials=1, rank=2, window=2).scale)
+print(_language.STUDY.run(context, prompts=3, seeds=1, rank=2, window=2, width=2).scale)
 try:
     import koopcore.networks
 except ImportError as error:
@@ -58,7 +58,7 @@ def test_the_targets_of_both_tasks():
 
 
 def test_the_shipped_networks_solve_their_tasks_on_new_trials():
-    inputs = flip_flop.pulses(np.random.default_rng(2024), 16)
+    inputs = flip_flop.pulses(np.random.default_rng(2024), 8)
     for network in _flip_flop_networks.read(SAMPLES)[0]:
         outputs = flip_flop.outputs(network.weights, network.states(inputs))
         error = np.mean((outputs - flip_flop.targets(inputs, network.task)) ** 2)

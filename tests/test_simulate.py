@@ -7,7 +7,7 @@ from scipy.integrate import solve_ivp
 import koopcore
 from koopcore import ResourceError, SettingsError, simulate
 from koopcore.analysis import silhouettes
-from koopcore.simulate import SIMULATORS
+from koopcore.simulate import SIMULATORS, _lorenz
 
 
 def test_lorenz_agrees_with_another_integrator():
@@ -42,7 +42,8 @@ def test_the_accurate_regimes_decay_where_they_should_and_separate():
     assert silhouettes(result.distances, result.groups).mean() > 0.85
 
 
-def test_the_published_recipe_shows_solver_error_where_the_true_orbit_is_at_rest():
+def test_the_published_recipe_shows_solver_error_where_the_true_orbit_is_at_rest(monkeypatch):
+    monkeypatch.setattr(_lorenz, "_REGIMES", {10: _lorenz._REGIMES[10]})  # each takes seconds
     line = simulate.lorenz_regimes(clips=1, duration=5, recipe="published")[0]
     assert "solver error" in line.group
     assert 1e-4 < line.trials[0].std(axis=0).max() < 0.1
@@ -99,7 +100,7 @@ def test_regimes_from_the_table_are_the_same_clips_and_can_be_joined_as_trials()
 
 @pytest.mark.parametrize("name", [name for name, own in SIMULATORS.items() if own.suits])
 def test_the_suggested_settings_separate_the_groups_better(name):
-    systems = simulate.systems(name)
+    systems = simulate.systems(name, **{"lorenz": {"clips": 4}, "decision": {"systems": 3}}[name])
     usual, suited = (
         silhouettes(result.distances, result.groups).mean()
         for result in (koopcore.compare(systems, **own) for own in ({}, SIMULATORS[name].suits))

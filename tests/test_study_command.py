@@ -9,6 +9,7 @@ import zipfile
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 from streamlit.testing.v1 import AppTest
 
@@ -17,9 +18,10 @@ from koopcore._methods import resolve
 from koopcore.plot import Palette
 from koopstudies import _fmri, _record
 from koopstudies._catalogue import STUDIES, find
+from koopstudies._cohorts import UNFROZEN
 from koopstudies._outcome import Bars, Figure, Heatmap, Outcome, Plot, Series, Table
 from koopstudies._study import SIZES
-from koopui import study_files
+from koopui import jobs, study_files
 from koopui.cli import main
 from koopui.commands import common, study as command
 from koopui.figures import studies as figures
@@ -31,11 +33,24 @@ from koopui.text import markdown
 pytestmark = pytest.mark.usefixtures("checked_figures")
 
 NAMES = ["=1+1", "<b>x</b>", "![a](b)", "被试 1"]
+SMALL = {  # flags that shrink a quick run, and leave all its steps in
+    "lorenz": "--clips 2",
+    "decision": "--systems 2 --trials 6 --steps 400",
+    "flip-flop": "--networks 2 --trials 1 --window 3 --rank 3",
+    "table-1": "--systems 2 --trials 6 --steps 400",
+    "fmri": "--window 3 --rank 4 --permutations 19",
+    "language": "--prompts 3 --window 4 --rank 3 --width 3",
+    "motifs": "--trials 4 --rank 2 --window 4",
+    "ratio": "--pairs 2 --trials 4 --rank 2 --search-rank 2 --window 4",
+    "curriculum": "--seeds 2 --components 2 --rank 2 --window 4",
+    "mamba": "--seeds 2 --components 2 --rank 2 --window 4",
+}
 
 
-@pytest.fixture(autouse=True)
-def fresh_page(monkeypatch):
-    monkeypatch.setattr(panel, "_QUICK", {})
+@pytest.fixture
+def on_a_thread(monkeypatch):
+    """Saves starting a process for each run."""
+    monkeypatch.setattr(jobs, "apart", lambda work: work)
 
 
 def run(app_or_widget):
@@ -44,14 +59,24 @@ def run(app_or_widget):
     return app
 
 
-def open_study(name):
+def open_study(name, fields=()):
     app = AppTest.from_file(str(APP_FOLDER / "app.py"), default_timeout=120)
-    app.query_params["study"] = name
+    app.query_params.update({"study": name, "data": "linear", **dict(fields)})
     return run(app.switch_page("pages/Studies.py"))
 
 
 def press(app, label):
     return run(next(button for button in app.button if button.label.startswith(label)).click())
+
+
+def finish(app):
+    for job in press(app, "Run").session_state["session"].jobs:
+        job.wait()
+    return run(app)
+
+
+def differs(app):
+    return [own.value for own in app.info if own.value.startswith("The run below")]
 
 
 def words(app):
@@ -62,7 +87,7 @@ def words(app):
 def test_a_quick_run_is_written_and_shown(name, tmp_path, monkeypatch):
     outcomes, real = [], study_files.files
     monkeypatch.setattr(study_files, "files", lambda *a: outcomes.append(a[-1]) or real(*a))
-    assert main(["study", name, "--quick", "--out", str(tmp_path)]) == 0
+    assert main(["study", name, "--quick", *SMALL[name].split(), "--out", str(tmp_path)]) == 0
     [outcome] = outcomes
 
     pages = [path for path in tmp_path.glob("*.html") if path.name != "report.html"]
@@ -72,20 +97,30 @@ def test_a_quick_run_is_written_and_shown(name, tmp_path, monkeypatch):
     assert "<script src" not in (tmp_path / "report.html").read_text("utf-8")[:2000]
     assert len(list(tmp_path.glob("*.csv"))) == len(outcome.tables) + bool(outcome.claims)
     assert json.loads((tmp_path / "settings.json").read_text())["seed"] == 0
+    if name == "curriculum":  # two seeds decide no test between groups
+        assert UNFROZEN in outcome.tables[0].columns["Group"]
+        assert min(outcome.tables[0].columns["p, permutation"]) > 0.3
+        assert "12 networks in one configuration" in outcome.scale
     for exhibit in outcome.exhibits:
         assert len(exhibit.systems) > 1
         resolve(exhibit.method, {k: v for k, v in exhibit.settings.items() if k != "method"})
 
     settings, loaded = _record.loads((tmp_path / "outcome.json").read_text("utf-8"))
-    recorded = panel.Request(name, settings, outcome=loaded, recorded=True)
+    recorded = panel.Run(panel.Request(name, settings), loaded, recorded=True)
     monkeypatch.setattr(panel, "_recorded", lambda name: recorded)
     app = open_study(name)
     assert markdown(outcome.sentence) in words(app)
     assert len(app.dataframe) == len(outcome.tables)
     assert len(app.get("plotly_chart")) == len(outcome.figures[0].charts)
-    assert app.code[0].value in (
-        f"koopscope study {name}{q} --out {name}" for q in (" --quick", "")
-    )
+    assert app.code[0].value == study_files.command(name, find(name), settings)
+    assert not differs(app)
+    assert all(own.value == settings[own.key[len(name) + 7 :]] for own in app.number_input)
+
+    opening = [own.label for own in app.button if own.label.startswith("Open")]
+    if remake := find(name).remake:
+        made = [system.digest for system in remake(settings)]
+        assert made == [system.digest for system in outcome.exhibits[0].systems]
+    assert all(("quick run" in label) != bool(remake) for label in opening)
 
 
 @pytest.mark.parametrize("path", sorted((SAMPLES / "studies").glob("*.json")), ids=lambda p: p.stem)
@@ -119,41 +154,78 @@ def test_the_page_never_sets_free_text_or_a_command_only_setting():
     assert panel.preset(study, "full") == {"folder": None, "train": False, "kind": "b"}
 
 
-def test_a_study_runs_again_and_opens_in_the_other_pages():
+@pytest.mark.usefixtures("on_a_thread")
+def test_a_run_and_its_form_outlive_another_study_and_another_page():
     app = open_study("fmri")
     assert not app.text_input
     first = words(app)
-    app.number_input(key="study-fmri-quick-window").set_value(4)
-    assert "--window 4" in press(app, "Run").code[0].value
-    assert words(app) != first
+    run(app.number_input(key="study-fmri-window").set_value(4))
+    assert "window" in differs(app)[0]
+    assert words(app) == first
+    assert "--window 4" in finish(app).code[0].value
+    second = words(app)
+    assert second != first
+
+    run(app.selectbox(key="study").set_value("table-1"))
+    run(app.selectbox(key="study").set_value("fmri"))
+    run(run(app.switch_page("pages/Learn.py")).switch_page("pages/Studies.py"))
+    assert (words(app), app.number_input(key="study-fmri-window").value) == (second, 4)
+    assert not differs(app)
+    linked = open_study("fmri", app.session_state["choices"])
+    assert linked.number_input(key="study-fmri-window").value == 4
+    assert not list(linked.session_state["session"].jobs), "a link starts nothing"
+
     current = press(app, "Open").session_state["session"]
     assert (current.data, len(current.dataset.systems)) == (STUDY, 25)
     assert current.chosen == {"window": 4, "rank": 50, "angles": "keep", "baselines": "keep"}
     assert app.title[0].value == "Compare"
 
 
-def test_a_recorded_run_opens_the_systems_of_a_quick_one(monkeypatch):
-    study = find("fmri")
-    settings = study.resolve()
-    _, outcome = _record.loads(_record.dumps(settings, study.run(panel.Context(SAMPLES))))
+def test_a_run_goes_on_in_another_process_beside_other_pages_and_can_be_stopped():
+    before = set(psutil.Process().children())
+    app = press(open_study("table-1"), "Run")
+    [job] = app.session_state["session"].jobs
+    run(app.switch_page("pages/Learn.py"))
+    assert job.running
+    assert any(
+        "popen_loky" in " ".join(own.cmdline()) for own in set(psutil.Process().children()) - before
+    )
+    assert markdown(find("table-1").title) in app.sidebar.get("progress")[0].proto.text
+    press(app, "Stop")
+    job.wait()
+    assert not job.done
+    assert "Resume" in [own.label for own in run(app.switch_page("pages/Studies.py")).button]
+
+
+@pytest.mark.parametrize(
+    "remake", [None, lambda _: [System(np.sin(np.arange(99) * w)) for w in (1, 2)]]
+)
+def test_a_recorded_run_opens_its_own_systems_or_says_whose(remake, monkeypatch):
+    open_study("fmri")
+    settings, outcome = _record.loads(_record.dumps(find("fmri").resolve(), panel._QUICK["fmri"]))
     assert not outcome.exhibits[0].systems
-    recorded = panel.Request("fmri", settings, outcome=outcome, recorded=True)
+    recorded = panel.Run(panel.Request("fmri", settings), outcome, recorded=True)
     monkeypatch.setattr(panel, "_recorded", lambda name: recorded)
-    assert len(press(open_study("fmri"), "Open").session_state["session"].dataset.systems) == 25
+    monkeypatch.setattr(_fmri, "STUDY", replace(_fmri.STUDY, remake=remake))
+    dataset = press(open_study("fmri"), "Open").session_state["session"].dataset
+    assert (len(dataset.systems), "quick run" in dataset.title) == (
+        (2, False) if remake else (25, True)
+    )
 
 
+@pytest.mark.usefixtures("on_a_thread")
 def test_a_result_on_own_data_is_not_shared_and_goes_with_the_data():
     rng = np.random.default_rng(0)
     systems = [System(rng.normal(size=(80, 4)), name=name, channels=NAMES) for name in NAMES]
     app = open_study("fmri")
     current = app.session_state["session"]
     current.show(STUDY, "mine", "", systems)
-    run(app).toggle(key="study-own").set_value(True)
-    assert "4 regions × 4 subjects" in words(press(app, "Run"))
+    run(app).toggle(key="study-fmri-own").set_value(True).run()
+    assert "4 regions × 4 subjects" in words(finish(app))
     assert "your data" not in panel._QUICK["fmri"].scale
     current.show(STUDY, "mine", "", [System(rng.normal(size=80))])
     assert "neurolib" in words(run(app))
-    assert "one region" in press(app, "Run").error[0].value
+    assert "one region" in finish(app).error[0].value
     assert "neurolib" in words(press(app, "Drop"))
 
 
