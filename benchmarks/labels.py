@@ -151,7 +151,7 @@ def designs(runs: int, rng: Rng) -> None:
                 min(min(track.p_values) for track in evidence.tracks(own, "dose", **HOW).modes)
                 for own in (null, real)
             ]
-            results.append((*tests[:2], trends[0], tests[2], trends[1]))
+            results.append([*tests[:2], trends[0], tests[2], trends[1]])
         row([title, *rates(results)])
 
 

@@ -274,7 +274,7 @@ def test_each_result_repeats_from_its_call_and_prints(ageing):
         (kc.association(ageing, "age", covariates="site"), plot.association),
         (evidence.tracks(ageing, "age"), plot.tracks),
         (evidence.grid(ageing, "old", "site", reference="y"), plot.grid),
-        (evidence.what_differs(grouped), plot.differences),
+        (evidence.what_differs(grouped).after_search(0.04), plot.differences),
     ):
         keywords = json.loads(json.dumps(found.call.keywords))
         again = getattr(evidence, found.call.function)(ageing, **keywords)

@@ -81,7 +81,8 @@ class Differences(Result):
         """After a choice of settings or of groups, no mode is surer than a test that covers it."""
         modes = tuple(replace(mode, p_value=max(mode.p_value, p_value)) for mode in self.modes)
         channels = tuple(own.after_search(p_value) for own in self.by_channel)
-        return replace(self, modes=modes, by_channel=channels)
+        call = self.call and replace(self.call, keywords={**self.call.keywords, "least_p": p_value})
+        return replace(self, modes=modes, by_channel=channels, call=call)
 
     @property
     def by_power(self) -> bool:

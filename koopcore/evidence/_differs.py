@@ -15,6 +15,7 @@ from koopcore._job import Job
 from koopcore._plan import plan
 from koopcore._result import Call
 from koopcore._runtime._cache import NO_CACHE
+from koopcore._settings import Setting
 from koopcore._spectrum import Spectrum
 from koopcore.evidence import _labelled as labelled, _plane as plane
 from koopcore.evidence._bands import differing_bands
@@ -32,6 +33,7 @@ _MOST_MODES = 6
 _LEAST_SCORE = 0.03  # relative to the first mode's
 _LEAST_EXCESS = 0.05  # of both groups' weight in a band, for the band to tell the difference
 _ROUND_OFF = 1e-9
+_LEAST_P = Setting("least_p", "Least p", float, 0.0, "That of a test of all groups.", low=0, high=1)
 
 
 def what_differs(
@@ -43,6 +45,7 @@ def what_differs(
     permutations: int = 999,
     seed: int = 0,
     independent: bool = False,
+    least_p: float = 0.0,
     progress: Progress | None = None,
 ) -> Differences:
     """The frequencies, decay rates and channels that carry the distance between two groups.
@@ -55,6 +58,8 @@ def what_differs(
         permutations: As for `group_test`.
         seed: As for `group_test`.
         independent: As for `group_test`.
+        least_p: No p-value is given below this: that of a test of all groups, if this pair was
+            chosen among several.
         progress: As for `group_test`.
 
     Raises:
@@ -72,7 +77,8 @@ def what_differs(
     keywords = {"first": str(design.names[0]), "second": str(design.names[1])}
     keywords |= {"by": name} if (name := by or labelled.grouping_label(comparison)) else {}
     how = {"permutations": shuffling[0], "seed": shuffling[1], "independent": not design.together}
-    return replace(found, by_channel=channels, call=Call("what_differs", keywords | how))
+    found = replace(found, by_channel=channels, call=Call("what_differs", keywords | how))
+    return found.after_search(least_p) if _LEAST_P.check(least_p) else found
 
 
 def _half_width(mode: ModeDifference) -> float:

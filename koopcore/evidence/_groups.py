@@ -177,7 +177,7 @@ class GroupTest(Result):
         verdicts[-1] = "and " * bool(self._later) + verdicts[-1]
         text = f"the data give {'; '.join(verdicts)}."
         if terms[2:] and terms[2].p_value <= ALPHA:
-            text += f" So the effect of {terms[0].label} depends on {terms[1].label}."
+            text += f" So the effect of {terms[0].label} seems to depend on {terms[1].label}."
         return words.allowing(self.covariates[bool(self._later) :], text)
 
     @property

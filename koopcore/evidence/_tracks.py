@@ -195,7 +195,8 @@ def _modes(spectrum: Spectrum, rate: float | None) -> tuple[Complexes, Floats]:
     exponents /= 1.0 if rate else spectrum.rate or 1.0
     exponents, pairs = np.unique(exponents, return_inverse=True)
     weights = np.bincount(pairs, spectrum.weights * ~spectrum.background).astype(np.float64)
-    return exponents[weights >= _LEAST_WEIGHT], weights[weights >= _LEAST_WEIGHT]
+    kept = weights >= _LEAST_WEIGHT
+    return np.asarray(exponents[kept], np.complex128), weights[kept]
 
 
 def _followed(modes: list[tuple[Complexes, Floats]], distances: Floats) -> tuple[Complexes, Floats]:

@@ -113,11 +113,13 @@ class Evidence:
         return found
 
 
-def independence(current: Session) -> bool:
+def independence(current: Session, design: Design | None = None) -> bool:
     """Whether repeats are stated to be independent. It is asked only where there are some."""
     dataset = current.dataset
     groups, subjects = ([getattr(s, n) for s in dataset.systems] for n in ("group", "subject"))
-    if len(set(groups) - {None}) > 1 and Design.read(groups, subjects, len(groups)).repeats:
+    if not design and len(set(groups) - {None}) > 1:
+        design = Design.read(groups, subjects, len(groups))
+    if design and design.repeats:
         state = partial(setattr, dataset, "independent")
         bound = widgets.bound("independent", dataset.independent, state)
         st.checkbox(INDEPENDENT.label, help=INDEPENDENT.help, **bound)

@@ -96,6 +96,7 @@ def _one_label(page: Evidence, found: GroupTest) -> None:
     elif len(page.groups) > 2:
         left.caption(found.contrast_sentence)
     below, rest = st.columns([2, 3], gap="medium") if pairs else (right, st.container())
+    rest = rest if spread or pairs else right
     with below:
         if spread:
             charts.show(plot.spreads(spread, page.palette), "spreads", "Each group's spread")

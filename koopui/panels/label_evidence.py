@@ -3,9 +3,9 @@
 import streamlit as st
 
 from koopcore import plot
-from koopcore.evidence import MOST_LEVELS, association, grid, tracks
+from koopcore.evidence import MOST_LEVELS, Tracks, association, grid, tracks
 from koopui import charts, results, shell
-from koopui.panels.evidence import Evidence, choose, covariates, table
+from koopui.panels.evidence import Evidence, choose, covariates, independence, table
 from koopui.text import markdown
 
 
@@ -25,7 +25,9 @@ def numbers(page: Evidence) -> None:
     with left:
         _association(page, name, others)
     with right:
-        _tracks(page, name, bool(others))
+        found = _tracks(page, name, bool(others))
+    if found and found.modes:
+        table(found, ["Weight"])
 
 
 def _association(page: Evidence, name: str, others: list[str]) -> None:
@@ -45,18 +47,19 @@ def _association(page: Evidence, name: str, others: list[str]) -> None:
         "Pairs share systems, so they are not independent; the test is of the systems. "
         + found.labelling.description
     )
+    independence(page.current, found.labelling)
     results.notes([warning for warning in found.warnings if warning != found.sentence])
     table(found, ["R²"])
 
 
-def _tracks(page: Evidence, name: str, adjusted: bool) -> None:
+def _tracks(page: Evidence, name: str, adjusted: bool) -> Tracks | None:
     found = page.result(
         "tracks",
         (name, page.shuffling),
         lambda refit: tracks(page.comparison, name, progress=refit.progress, **page.shuffling),
     )
     if found is None:
-        return
+        return None
     page.current.remember(found)
     st.markdown(markdown(found.sentence))
     if found.modes:
@@ -65,7 +68,7 @@ def _tracks(page: Evidence, name: str, adjusted: bool) -> None:
             "Each point is one system's mode, and a line marks a clear trend. Two modes that cross "
             "may trade colours." + " The trends do not allow for the covariates." * adjusted
         )
-        table(found, ["Weight"])
+    return found
 
 
 def two_labels(page: Evidence) -> None:
