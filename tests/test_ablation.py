@@ -1,34 +1,49 @@
 """The ablation grid, the methods side by side, and the noise curve."""
 
+import runpy
+import sys
+
 import numpy as np
 import pytest
+from scipy import stats
+from statsmodels.stats.multitest import multipletests
 from test_tuning import START, family
 
 import koopcore
-from koopcore import METHODS, Cache
+import koopcore.export
+from benchmarks.held_out import calibrate
+from koopcore import METHODS, Cache, DataError, Project, SettingsError
 from koopcore.analysis import silhouettes
-from koopcore.tuning import NOISE_LEVELS, Grid, NoiseCurve, Scorer, SideBySide
+from koopcore.tuning import (
+    NOISE_LEVELS,
+    OBJECTIVES,
+    Estimate,
+    Grid,
+    NoiseCurve,
+    Scorer,
+    SideBySide,
+    Tuned,
+)
 
-SYSTEMS = family(copies=3, angles=(0.4, 0.8))
+SYSTEMS = family(copies=2, angles=(0.4, 0.8))
+CACHE = Cache()
 
 
 def finished(batch):
-    for point in batch.points:
-        batch.step(point)
-    return batch
+    return batch.finish()
 
 
 def scorer(systems=SYSTEMS, cache=None, **settings):
-    return Scorer(systems, "silhouette", START | settings, cache or Cache())
+    return Scorer(systems, "silhouette", START | settings, cache or CACHE)
 
 
 def silhouette(systems=SYSTEMS, **settings):
-    result = koopcore.compare(systems, **settings)
+    result = koopcore.compare(systems, cache=CACHE, **settings)
     return pytest.approx(silhouettes(result.distances, result.groups).mean())
 
 
 def test_the_grid_holds_the_published_methods_and_the_weighted_one():
-    cells = finished(Grid(scorer(rank=10), "real")).cells
+    cells = koopcore.ablation(SYSTEMS, objective="silhouette", rank=10, **START).cells
     assert cells["stft", "residual"].score == silhouette(method="koopstd")
     assert cells["delays", "truncation"].score == silhouette(method="dsa-wasserstein")
     assert cells["delays", "weighted"].score == silhouette(**START, rank=10)
@@ -69,7 +84,7 @@ def test_cells_are_called_equal_just_when_their_scores_are(part, settings, reaso
 
 
 def test_cells_are_not_called_equal_if_they_differ_on_the_halves_that_are_scored():
-    systems, start = family(copies=3, steps=60), START | {"window": 8, "taper": "hamming"}
+    systems, start = family(copies=2, steps=60), START | {"window": 8, "taper": "hamming"}
     grid = finished(Grid(Scorer(systems, "identifiability", start, Cache()), "complex"))
     assert grid.equal(("stft", "truncation")) is None
     assert finished(Grid(Scorer(systems, "accuracy", start, Cache()), "complex")).equal(
@@ -102,7 +117,10 @@ def test_methods_share_the_frame_and_are_timed_without_the_cache(fits):
     batch = finished(SideBySide(scorer(cache=cache), chosen))
     assert len(fits) >= 4 * len(SYSTEMS)
     assert batch.points[0] == ("power-spectrum",)
-    assert {point[0] for point in batch.whole} == set(METHODS)
+    assert {point[0] for point in batch.whole} == {*METHODS, "spectral-measure-same"}
+    assert batch.cells["spectral-measure-same",].score == silhouette(
+        method="spectral-measure", sensors="same"
+    )
     assert batch.cells["dsa",].score == silhouette(method="dsa", delays=8, rank=4)
     assert not any(SideBySide(scorer(cache=cache), chosen).costs().values())
 
@@ -112,6 +130,88 @@ def test_a_method_that_loses_systems_is_not_ranked():
     batch = finished(SideBySide(scorer(systems), START | {"rank": 2}))
     assert batch.cells["cka",].lost == 1
     assert ("cka",) not in batch.whole
+
+
+def test_a_slow_method_waits_for_all_the_rest(monkeypatch):
+    monkeypatch.setattr("koopcore.tuning._side_by_side._SLOW", 0.01)
+    many = Scorer(family(copies=3, steps=60), "accuracy", START, Cache(), folds=5)
+    usual, named = (SideBySide(many, START, own, 2) for own in (None, ["dsa", "koopstd", "cka"]))
+    assert "dsa" not in usual.methods
+    assert "“DSA, alignment” takes " in usual.warnings[0]
+    assert [point[0] for point in named.points] == ["cka", "koopstd"] * 2 + ["dsa"] * 2
+
+
+def test_intervals_and_the_paired_test_are_those_of_the_subjects_means():
+    values, subjects = np.random.default_rng(0).random((2, 6, 3)), np.repeat(np.arange(6), 3)
+    first, second = (
+        Estimate(own.ravel(), subjects, OBJECTIVES["identifiability"], subjects >= 0)
+        for own in values
+    )
+    expected = stats.ttest_rel(*values.mean(axis=2))
+    assert first.error == pytest.approx(stats.sem(values[0].mean(axis=1)))
+    assert (first - second).p_value == pytest.approx(expected.pvalue)
+    assert (first - second).interval == pytest.approx(tuple(expected.confidence_interval()))
+    perfect = Estimate(np.ones(18), subjects, OBJECTIVES["accuracy"], subjects >= 0)
+    assert perfect.interval == pytest.approx((6 / (6 + stats.t.ppf(0.975, 5) ** 2), 1))
+
+
+@pytest.mark.parametrize("objective", ["accuracy", "silhouette"])
+def test_equally_good_methods_are_seldom_told_apart(objective):
+    false, covered = calibrate(objective, "between", 1.5, 150)
+    assert false <= 0.07
+    assert covered >= 0.92
+
+
+@pytest.fixture(scope="module")
+def contest():
+    systems = family(copies=6, angles=(0.4, 0.47), steps=80)
+    methods = ["koopstd-weighted", "power-spectrum", "amplitude"]
+    return systems, koopcore.compare_methods(systems, methods, budget=3, rank=2, **START)
+
+
+def test_tuned_methods_have_one_budget_and_the_folds_of_a_sweep(contest):
+    systems, found = contest
+    table = found.to_frame().set_index("Method")
+    assert table["Tried"].tolist() == [3, 3, 3]
+    tried = [found.settings(p)["downsample"] for p in found.points if p[0] == "amplitude"]
+    alone = koopcore.sweep(systems, {"downsample": tried}, **found.settings(("amplitude",)))
+    assert found.scores["amplitude"].score == pytest.approx(alone.held_out)
+    assert found.best("amplitude") == alone.settings
+    plain = [
+        found.versus(name, "power-spectrum").p_value for name in ("koopstd-weighted", "amplitude")
+    ]
+    holm = table["p (Holm)"][["KoopSTD, weighted", "Amplitude"]]
+    assert holm.tolist() == pytest.approx(multipletests(plain, method="holm")[1])
+    tuned = Tuned.of([found.as_sweep("amplitude").record], systems, found.best("amplitude"))
+    assert tuned.choices[0][1].p_value >= alone.p_value
+    with pytest.raises(DataError, match="budget of 1"):
+        koopcore.compare_methods([own.replace(group=None) for own in systems])
+    with pytest.raises(SettingsError, match="Did you mean cka"):
+        koopcore.compare_methods(systems, ["ckaa"])
+
+
+def test_the_export_draws_the_ablation_and_its_script_repeats_the_session(
+    contest, tmp_path, monkeypatch, capsys
+):
+    systems = [own.replace(group=None, labels={"kind": own.group}) for own in contest[0]]
+    grouped = koopcore.grouped(systems, "kind")
+    sweep = koopcore.sweep(grouped, {"window": [2, 3, 4], "hop": [1], "rank": [2]}, seed=3, **START)
+    results = [sweep, koopcore.ablation(grouped, sample=(4, None), rank=2, **START), contest[1]]
+    Project(systems, sweep.settings, by="kind", results=results).save(tmp_path / "saved")
+    project = koopcore.open_project(tmp_path / "saved")
+    analysis = project.analysis()
+    assert sweep.prose in analysis.methods
+    for name, words in (("ablation", "STFT, weighted"), ("methods", "Amplitude")):
+        figure = koopcore.export.pictures(analysis)[name].draw(analysis)
+        assert words in koopcore.plot.render(figure, "svg").decode()
+    project.export(tmp_path, "script")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["repeat.py"])
+    assert runpy.run_path("repeat.py")["run"] == sweep
+    printed = capsys.readouterr().out
+    assert all(result.sentence in printed for result in results)
+    assert koopcore.group_test(analysis.comparison).p_value < sweep.p_value
+    assert f"(p = {sweep.p_value:.3g}), allowing for the tuning" in printed
 
 
 def test_noise_has_the_stated_size_and_lowers_the_score():

@@ -7,6 +7,8 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,28 +23,56 @@ from koopcore._runtime import _parallel
 from koopcore._runtime._resources import one_blas_thread
 from koopui.cli import main
 
-SYSTEMS = [coloured(seed, 150) for seed in range(150)]
+SYSTEMS = [coloured(seed, 60) for seed in range(74)]
+QUICK = {"method": "dsa", "rank": 2, "delays": 2}  # whose blocks are small
 
 
 @pytest.mark.parametrize(
-    ("method", "count"), [("koopstd-weighted", 80), ("dsa", 14), ("procrustes", 40)]
+    ("settings", "count"),
+    [({"method": "koopstd-weighted", "rank": 2}, 74), (QUICK, 14), ({"method": "procrustes"}, 34)],
 )
-def test_two_jobs_equal_one(method, count):
-    systems = [*SYSTEMS[:count], System(np.ones((150, 3)), name="flat")]
-    settings = {"rank": 3} if method == "dsa" else {}
+def test_two_jobs_equal_one(settings, count):
+    systems = [*SYSTEMS[:count], System(np.ones((60, 3)), name="flat")]
     serial, parallel = (
-        koopcore.compare(systems, method, on_error="skip", jobs=jobs, **settings) for jobs in (1, 2)
+        koopcore.compare(systems, on_error="skip", jobs=jobs, **settings) for jobs in (1, 2)
     )
     assert_allclose(parallel.distances, serial.distances, rtol=0, atol=1e-13)
     assert parallel.warnings == serial.warnings
 
 
-def test_workers_are_other_processes_with_one_blas_thread(monkeypatch):
+def test_results_of_workers_reach_the_cache(cache_folder, fits):
+    koopcore.compare(SYSTEMS[:5], jobs=2, **QUICK)
+    koopcore.compare(SYSTEMS[:5], **QUICK)
+    assert fits == []
+
+
+def test_workers_are_other_processes_with_one_blas_thread_whose_death_is_explained(monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
     with _parallel.runner(2, None) as run:
         results = dict(run([("pid", os.getpid), ("pools", threadpool_info)]))
+        with pytest.raises(ResourceError, match="worker process was ended"):
+            dict(run([("exit", partial(os._exit, 1))]))
     assert results["pid"] != os.getpid()
     assert {pool["num_threads"] for pool in results["pools"] if pool["user_api"] == "blas"} == {1}
+
+
+def test_a_dead_worker_ends_a_command_and_is_never_taken_for_an_impossible_cell(
+    monkeypatch, tmp_path, capsys
+):
+    def broken(self, tasks):
+        raise BrokenProcessPool
+
+    monkeypatch.setattr("joblib.Parallel.__call__", broken)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    for tune in (koopcore.sweep, koopcore.ablation, partial(koopcore.compare_methods, budget=1)):
+        with pytest.raises(ResourceError, match="worker process was ended"):
+            tune(SYSTEMS[:3], jobs=2)
+    np.savez(tmp_path / "set.npz", X=SYSTEMS[:3])
+    for command in ("compare", "sweep"):
+        assert (
+            main([command, str(tmp_path / "set.npz"), "--out", str(tmp_path), "--jobs", "2"]) == 2
+        )
+        assert "fewer jobs" in capsys.readouterr().err
 
 
 def test_the_callers_blas_threads_are_restored():
@@ -58,12 +88,6 @@ def test_the_blas_limit_works_from_any_thread():
 
     with ThreadPoolExecutor(1) as other:
         assert limited() == other.submit(limited).result() == limited() == {1}
-
-
-def test_results_of_workers_reach_the_cache(cache_folder, fits):
-    koopcore.compare(SYSTEMS[:5], jobs=2)
-    koopcore.compare(SYSTEMS[:5])
-    assert fits == []
 
 
 @pytest.mark.parametrize("jobs", [0, -2, 1.5, "2"])
@@ -112,19 +136,20 @@ def cluster(tmp_path):
 
 def test_a_cluster_equals_one_process_also_when_a_worker_is_killed(cluster, tmp_path, fits):
     address, workers, client = cluster
-    remote = koopcore.compare(SYSTEMS, scheduler=address)
+    compare = partial(koopcore.compare, SYSTEMS[:14], **QUICK)
+    remote = compare(scheduler=address)
     assert fits == []
     executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert min(executed.values()) > 0
-    assert sum(executed.values()) >= 150 + 6  # the fits and the blocks of pairs
+    assert sum(executed.values()) >= 14 + 3  # the fits and the blocks of pairs
 
     def kill_one(stage, done, total):
-        if (stage, done) == ("fit", 20):
+        if (stage, done) == ("fit", 1):
             workers[0].kill()
 
-    survived = koopcore.compare(SYSTEMS, scheduler=address, progress=kill_one)
+    survived = compare(scheduler=address, progress=kill_one)
     assert workers[0].poll() is not None
-    serial = koopcore.compare(SYSTEMS)
+    serial = compare()
     for result in (remote, survived):
         assert_allclose(result.distances, serial.distances, rtol=0, atol=1e-13)
 

@@ -39,5 +39,5 @@ def test_points_without_a_score_are_passed_over():
     assert found.scores[(0,)] is None
     with pytest.raises(DataError, match="could be scored"):
         coarse_to_fine(lambda x: None, [Span(1, 5)])
-    with pytest.raises(SettingsError, match="one or two"):
+    with pytest.raises(SettingsError, match="at least one"):
         coarse_to_fine(lambda: 1, [])

@@ -45,7 +45,7 @@ def test_white_noise_keeps_the_defaults():
 
 
 def test_oversampled_lorenz_clips_separate():
-    systems = lorenz_regimes(dt=0.001)
+    systems = lorenz_regimes(dt=0.001, clips=3)
     suggestion = suggest_settings(systems, "koopstd-weighted")
     assert f"downsample by {suggestion.settings['downsample']}" in suggestion.sentence
     result = koopcore.compare(systems, **suggestion.settings)
@@ -68,7 +68,7 @@ def test_labels_and_the_settings_that_are_replaced_play_no_part():
 
 
 def test_the_order_of_many_systems_plays_no_part():
-    arrays = [np.sin(TIME[:200] * step) for step in np.geomspace(0.05, 2, 60)]
+    arrays = [np.sin(TIME[:200] * step) for step in np.geomspace(0.05, 2, 44)]
     assert suggest_settings(arrays[::2] + arrays[1::2]) == suggest_settings(arrays)
 
 

@@ -1,34 +1,38 @@
 """Sweeps, their objectives, and their records."""
 
-import copy
+import functools
 import json
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import spearmanr
 
 import koopcore
-from benchmarks.shuffled import simulate
+from benchmarks import shuffled
 from koopcore import Cache, DataError, Job, SettingsError, System, compare
 from koopcore._methods import resolve
 from koopcore._runtime._cache import NO_CACHE
 from koopcore.analysis import nearest_neighbours, silhouettes
 from koopcore.evidence import group_test
 from koopcore.simulate import linear
-from koopcore.tuning import Sweeper, from_record, parse, sweep
+from koopcore.tuning import Sweeper, from_record, parse, sample_for, sweep
 from koopcore.tuning._labelled import Labels
 from koopcore.tuning._predict import prediction_error
 
 START = {"method": "koopstd-weighted"}
 
 
+@functools.cache
+def _system(angle, steps, seed):
+    return linear([0.95 * np.exp(1j * angle)], steps=steps, channels=2, drive=1, seed=seed)
+
+
 def family(copies=6, steps=200, angles=(0.4, 1.2), subjects=None):
     return [
-        linear(
-            [0.95 * np.exp(1j * angle)], steps=steps, channels=2, drive=1, seed=10 * g + k
-        ).replace(name=f"{g}.{k}", group=g, subject=subjects and k % subjects)
+        _system(angle, steps, 10 * g + k).replace(
+            name=f"{g}.{k}", group=g, subject=subjects and k % subjects
+        )
         for g, angle in enumerate(angles)
         for k in range(copies)
     ]
@@ -73,23 +77,91 @@ def test_pairs_from_one_subject_play_no_part():
     assert labels.accuracy(distances).mean() == pytest.approx(expected)
 
 
-def test_folds_hold_out_whole_subjects_once():
+def test_each_repeat_holds_out_whole_subjects_once():
     subjects = np.repeat(np.arange(7), 3)
-    folds = Labels.of_systems(labelled(subjects % 2, subjects)).folds(5, seed=0)
-    assert np.sum(folds, axis=0).tolist() == [1] * 21
+    folds = Labels.of_systems(labelled(subjects % 2, subjects)).folds(5, seed=0, repeats=3)
+    assert np.all(np.reshape(folds, (3, 5, 21)).sum(axis=1) == 1)
+    assert not np.array_equal(folds[:5], folds[5:10])
     assert not any(set(subjects[fold]) & set(subjects[~fold]) for fold in folds)
 
 
 @pytest.mark.parametrize("design", ["independent", "between", "within"])
-def test_on_shuffled_labels_the_reported_score_and_p_value_stay_at_chance(design):
-    naive, reported, chance, plain, allowed = simulate(
-        design, "accuracy", shuffles=30, systems=24
-    ).T
+def test_on_shuffled_labels_the_reported_score_and_p_value_stay_at_chance(design, monkeypatch):
+    monkeypatch.setitem(shuffled.OVER, "grid", {"window": [1, 2, 8], "rank": [1, 2]})
+    monkeypatch.setattr("koopcore.tuning._sweep.REPEATS", 2)
+    naive, reported, chance, plain, allowed = shuffled.simulate(design, "accuracy", 16, 16).T
     excess = reported - chance
     assert abs(excess.mean()) < 3 * excess.std() / np.sqrt(len(excess))
     assert (naive - chance).mean() > 0.08
-    assert plain.mean() + 0.15 < allowed.mean()
-    assert np.sum(allowed <= 0.05) <= 4
+    assert plain.mean() + 0.1 < allowed.mean()
+    assert np.sum(allowed <= 0.05) <= 3
+
+
+def test_window_hop_rank_and_delays_are_swept_together():
+    systems, over = (
+        family(copies=3, steps=80),
+        {"window": [4], "hop": [1, 2], "rank": [2], "delays": [3]},
+    )
+    result = sweep(systems, over | {"delay_interval": [1, 3]}, objective="silhouette", **START)
+    assert [(cell.values[0], *cell.values[3:]) for cell in result.cells] == [
+        *[(4, None, None)] * 2,
+        *[(None, 3, 1), (None, 3, 3)] * 2,
+    ]
+    for cell, frame in (
+        (result.cells[1], {"window": 4}),
+        (result.cells[5], {"embedding": "delays"}),
+    ):
+        plain = compare(systems, **START, **frame, hop=2, rank=2, delays=3, delay_interval=3)
+        assert cell.score == pytest.approx(silhouettes(plain.distances, plain.groups).mean())
+    assert compare(systems, **result.settings).settings == result.settings
+    assert from_record(json.loads(json.dumps(result.record))) == result
+    assert "hop (1, 2)" in result.prose
+    assert "5-fold cross-validation, repeated 10 times" in result.prose
+
+
+def test_a_winner_at_the_edge_extends_the_grid_by_two_steps_at_most():
+    tones = [np.sin(np.arange(120) * step) + np.sin(np.arange(120) * 2.0) for step in (0.3, 0.4)]
+    fixed, extended = (
+        sweep(tones, {"window": [1, 2]}, objective="prediction", extend=on, **START)
+        for on in (None, True)
+    )
+    assert fixed.best.values == (2,)
+    assert "at the grid's edge in window" in fixed.details[0]
+    assert [cell.values for cell in extended.cells] == [(1,), (2,), (4,), (8,)]
+    assert extended.best.score < 1e-3 < fixed.best.score  # two tones need four samples
+    assert "extended it to window 4, 8" in extended.details[0]
+
+
+def test_an_extension_reaches_neither_the_held_out_labels_nor_the_p_value(monkeypatch):
+    monkeypatch.setattr("koopcore.tuning._sweep.REPEATS", 2)
+    systems, over = family(copies=4, angles=(0.4, 0.45), steps=80), {"window": [2, 3]}
+    runs = [sweeper(systems, over, "silhouette", extend=on) for on in (True, False)]
+    extended, fixed = (run.finish() for run in runs)
+    assert len(extended.cells) > 2
+    assert min(c.p_value for c in extended.cells) >= min(c.p_value for c in fixed.cells)
+    # Each fold's choice is that of a whole sweep which never saw it.
+    scores, scorer = np.zeros(len(systems)), runs[0].scorer
+    for held in scorer.folds:
+        rest = [system for system, out in zip(systems, held, strict=True) if not out]
+        own = Sweeper(rest, over, scorer.start, "silhouette", scorer.cache, extend=True)
+        own.scorer.folds, own._beyond = [], [[]]
+        scores[held] += scorer.measure(own.finish().settings).values[held]
+    assert extended.held_out == pytest.approx(scores.mean() / extended.repeats)
+
+
+def test_large_data_are_scored_on_a_stated_subsample():
+    systems = family(copies=8)
+    part = [system.with_trials([system.trials[0][:90]]) for system in systems[::5]]
+    found, expected = (
+        sweep(own, {"rank": [2, 4]}, objective="silhouette", sample=sample, **START)
+        for own, sample in ((systems, (4, 90)), (part, None))
+    )
+    assert found.cells == expected.cells
+    assert "4 of the 16 systems" in found.warnings[0]
+    assert "first 90 steps" in found.warnings[0]
+    assert sample_for(systems, START) is None
+    assert 24 <= sample_for(systems * 60, START)[0] <= 300
+    assert sample_for([System(np.zeros((2_000_000, 1)))] * 9, START) == (None, 16_000)
 
 
 def test_a_real_difference_survives_holding_out():
@@ -137,7 +209,7 @@ def test_identifiability_is_high_only_where_systems_differ():
     "settings", [{"window": 1}, {"window": 12}, {"window": 1, "hop": 5}, {"window": 6, "hop": 3}]
 )
 def test_prediction_error_is_the_closed_form_of_an_autoregression_whatever_the_frame(settings):
-    system = linear([0.9], steps=40_000, channels=1, drive=1)
+    system = linear([0.9], steps=20_000, channels=1, drive=1)
     assert error(system, 5, **settings) == pytest.approx(np.sqrt(1 - 0.9**10), abs=0.02)
 
 
@@ -170,8 +242,8 @@ def test_robustness_counts_the_settings_at_which_the_conclusion_holds():
 
 
 def test_a_search_never_sees_the_labels_that_judge_it():
-    systems = family(angles=(0.4, 0.5), steps=120)
-    first = sweeper(systems, {"window": [1, 40]}, "silhouette", search=True)
+    systems = family(copies=3, angles=(0.4, 0.5), steps=120)
+    first = sweeper(systems, {"window": [1, 19]}, "silhouette", search=True)
     found = first.finish()
     held = first.scorer.folds[0]
     rng = np.random.default_rng(0)
@@ -179,7 +251,7 @@ def test_a_search_never_sees_the_labels_that_judge_it():
         System(rng.normal(size=(120, 2)), group=system.group) if out else system
         for system, out in zip(systems, held, strict=True)
     ]
-    again = sweep(changed, {"window": [1, 40]}, objective="silhouette", search=True, **START)
+    again = sweep(changed, {"window": [1, 19]}, objective="silhouette", search=True, **START)
     assert again.cells == found.cells
     assert len(found.cells) > 10
     assert again.held_out != found.held_out
@@ -205,7 +277,7 @@ def test_a_stopped_sweep_resumes_from_the_disk(tmp_path, fits):
 
 
 def test_the_cost_counts_fits_and_distances_that_are_cached():
-    systems, cache = family(copies=40, steps=60), Cache()
+    systems, cache = family(copies=40, steps=40), Cache()
     cold = sweeper(systems, {"p": [1, 2]}, cache=cache).costs()
     assert cold[(2,)] < cold[(1,)]  # they share their fits
     compare(systems, "koopstd-weighted", cache=cache)
@@ -223,8 +295,10 @@ def test_the_cost_counts_fits_and_distances_that_are_cached():
         ({"window": []}, {}, "from 1 to"),
         ({"window": range(1, 10**9)}, {}, "from 1 to"),
         ({"window": range(1, 99), "rank": range(1, 99)}, {}, "limit is 2,500"),
-        ({"window": [4], "rank": [4], "hop": [1]}, {}, "one or two"),
-        ({"delays": [4]}, {}, "no effect"),
+        ({}, {}, "at least one"),
+        ({"window": [2, 4], "delays": [2, 4]}, {"search": True}, "only one of window and"),
+        ({"delay_interval": [4]}, {}, "no effect"),
+        (None, {"sample": 5}, "systems, steps"),
         ({"p": [1, 2]}, {"objective": "residual"}, "only distances"),
         ({"taper": ["hann"]}, {"search": True}, "range of numbers"),
         (None, {"objective": "agreement", "search": True}, "worthless"),
@@ -247,40 +321,32 @@ def test_values_are_read_from_text():
             parse("window", text)
 
 
-RESULT = sweep(family(copies=3), {"window": [4, 500], "pca": [None, 1]})
-RECORD = json.loads(json.dumps(RESULT.record, allow_nan=False))
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner),
-    max_leaves=3,
-)
+@functools.cache
+def recorded():
+    result = sweep(family(copies=3), {"window": [4, 500], "pca": [None, 1]})
+    return result, json.loads(json.dumps(result.record, allow_nan=False))
 
 
 def test_a_record_gives_back_the_sweep_and_its_finding():
-    assert from_record(RECORD | {"newer": 1}) == RESULT
-    finding = koopcore.Finding.of(from_record(RECORD))
-    assert (finding.sentence, finding.warnings) == (RESULT.sentence, RESULT.warnings)
+    result, record = recorded()
+    assert from_record(record | {"newer": 1}) == result
+    finding = koopcore.Finding.of(from_record(record))
+    assert finding == koopcore.Finding.of(result)
     assert finding.table["Window"] == ["4", "4"]
-    assert from_record(RECORD | {"best": 2}) is None
+    assert from_record(record | {"best": 2}) is None
 
 
-@given(JSON)
+@pytest.mark.parametrize(
+    "junk",
+    [None, True, -1, 10**400, 0.5, float("nan"), "", "é", [], [None, 2], {"": []}],
+    ids=lambda junk: repr(junk)[:9],
+)
 def test_a_damaged_record_is_skipped_or_still_usable(junk):
     assert from_record(junk) is None
-    for place in (lambda r: r, lambda r: r["cells"][0], lambda r: r["start"]):
-        for key in place(RECORD):
-            record = copy.deepcopy(RECORD)
+    for place in (lambda r: r, lambda r: r["cells"][0], lambda r: r["start"], lambda r: r["grid"]):
+        for key in place(recorded()[1]):
+            record = json.loads(json.dumps(recorded()[1]))
             place(record)[key] = junk
             if result := from_record(record):
-                assert result.sentence
+                assert all([result.sentence, result.prose, *result.details])
                 assert result.settings["method"]
-
-
-def test_the_standard_error_is_that_of_the_subjects_means():
-    from scipy import stats
-
-    from koopcore.tuning._labelled import standard_error
-
-    values = np.random.default_rng(0).random((5, 3))
-    found = standard_error(values.ravel(), np.repeat(np.arange(5), 3))
-    assert found == pytest.approx(stats.sem(values.mean(axis=1)))

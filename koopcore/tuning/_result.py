@@ -137,7 +137,7 @@ class Sweep(Result):
         if self.rivals:
             found = (
                 f"“{METHODS[self.start['method']].title}” at {where}, with a {objective.noun} of "
-                f"{score}, was chosen among {len(self.cells) + self.rivals:,} settings of several methods"
+                f"{score}, was chosen among {len(self.cells) + self.rivals:,} settings of methods"
             )
         tested = ""
         if self.p_value:

@@ -38,6 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
     koopcore.require_writable(arguments.out, FILES)
     if common.names_project(arguments):
         raise ReadError("A project can only be the reference. Give it as --reference.")
+    if arguments.settings:
+        common.take_settings(arguments, {})
     reference: Any
     if arguments.reference.lower().endswith(SUFFIX):
         reference = koopcore.open_project(arguments.reference)

@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,11 +13,14 @@ from koopcore import (
     DEFAULT_METHOD,
     METHODS,
     SETTINGS,
+    KoopscopeError,
     ReadError,
     Setting,
     SettingsError,
     System,
     carried_over,
+    check_all,
+    defaults,
     grouped,
     open_project,
     require_writable,
@@ -38,6 +42,12 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
         "--method",
         metavar="M",
         help=f"one of {', '.join(METHODS)}; by default the first",
+    )
+    add(
+        "--settings",
+        type=Path,
+        metavar="FILE",
+        help="a settings.json that a command wrote; flags override it",
     )
     add_flags(parser, "settings (defaults depend on the method)", SETTINGS.values())
     add_reading(parser)
@@ -96,10 +106,35 @@ def load_inputs(
     else:
         systems, warnings = read_files(arguments, arguments.paths, results)
         stored = {"method": DEFAULT_METHOD}
+    take_settings(arguments, stored)
+    return systems, warnings
+
+
+def take_settings(arguments: argparse.Namespace, stored: Mapping[str, Any]) -> None:
+    """Where no flag has set them: those of --settings, or else the `stored` ones."""
+    if path := getattr(arguments, "settings", None):
+        stored = _read_settings(path)
     arguments.method = arguments.method or stored["method"]
     for name, value in carried_over(stored, stored["method"], arguments.method).items():
         vars(arguments).setdefault(name, value)
-    return systems, warnings
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    try:
+        found = json.loads(path.expanduser().read_bytes())
+    except OSError as error:
+        raise ReadError(
+            f"{path}: It cannot be opened ({error.strerror}). Check the path."
+        ) from None
+    except (ValueError, RecursionError):
+        found = None
+    if not isinstance(found, dict):
+        raise ReadError(f'{path}: It holds no settings. Give JSON such as {{"window": 32}}.')
+    try:
+        defaults(method := found.pop("method", DEFAULT_METHOD))  # refuses an unknown method
+        return {"method": method} | check_all(SETTINGS, found)
+    except KoopscopeError as error:
+        raise error.about(str(path)) from None
 
 
 def read_files(

@@ -150,12 +150,12 @@ def _axes_inputs(current: Session, start: dict[str, Any]) -> dict[str, str]:
 
 def _without(settings: dict[str, Any], swept: Sequence[str]) -> dict[str, Any]:
     """Those that no cell changes. A cell of window or delays can change the embedding."""
-    usual, gone = defaults(settings["method"]), set(swept)
-    if "embedding" in gone or gone & set(FRAMES):
-        gone |= {name for name in settings if optional(name) and settings[name] == usual[name]}
+    gone = set(swept)
+    if gone & {*FRAMES, "embedding"}:
+        usual = defaults(settings["method"])
+        gone |= {name for name in usual if optional(name) and settings.get(name) == usual[name]}
         gone |= {"embedding"} if settings["embedding"] != "wavelet" else set()
-    if set(swept) & set(FRAMES):
-        gone |= set(FRAMES)
+    gone |= set(FRAMES) if set(swept) & set(FRAMES) else set()
     return {name: value for name, value in settings.items() if name not in gone}
 
 
