@@ -10,7 +10,7 @@ import numpy as np
 from scipy.signal import lfilter
 
 import koopcore
-from benchmarks.harness import header, row
+from benchmarks.harness import header, measure, row
 from koopcore import System
 from koopcore.typing import Floats
 from koopui.paths import SAMPLES
@@ -119,17 +119,21 @@ def power(repeats: int, seed: int) -> None:
 
 
 def hour() -> None:
-    import tracemalloc
-
     system = changing(np.random.default_rng(0), [(10, 2000), (12, 1600)], 32, 250)
+    warm_up = partial(koopcore.timeline, system.crop(0, 20), 4.0, 4.0)
+    found = measure(_timed, system, warm_up=warm_up, repeats=0)
+    header(
+        "An hour, 32 channels, 250 Hz", "CPU seconds", "Seconds", "MB beyond the data", "Changes"
+    )
+    windows, seconds, changes = found.result
+    sizes = f"{seconds:.1f}", f"{found.seconds:.1f}", f"{found.megabytes:.0f}"
+    row([f"{windows:,} windows", *sizes, changes])
+
+
+def _timed(system: System) -> tuple[int, float, list[float]]:
     start = time.process_time()
     found = koopcore.timeline(system, 4.0, 1.0)
-    seconds = time.process_time() - start
-    tracemalloc.start()
-    koopcore.timeline(system, 4.0, 1.0)
-    header("An hour, 32 channels, 250 Hz", "CPU seconds", "Peak MB beyond the data", "Changes")
-    peak = f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f}"
-    row([f"{len(found.times):,} windows", f"{seconds:.1f}", peak, found.changes.tolist()])
+    return len(found.times), time.process_time() - start, found.changes.tolist()
 
 
 def novelty(folder: Path) -> None:

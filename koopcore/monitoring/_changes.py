@@ -5,6 +5,8 @@ then used to place a change. Change-point libraries ask for a penalty or a numbe
 hold no rate of false alarms, which is why none is used.
 """
 
+import math
+
 import numpy as np
 from scipy import linalg
 
@@ -13,7 +15,7 @@ from koopcore.typing import Floats, Ints
 LEAST_APART = 8
 """With fewer windows end to end, no order of them is rare enough."""
 
-_FIRST_LEVEL, _LATER_LEVEL = 0.05, 0.01
+_FIRST_LEVEL, _LATER_LEVEL = 0.025, 0.01
 _SHUFFLES, _ENOUGH = 399, 99  # the second, if none does as well
 _SHORTEST = 2  # windows end to end, on each side of a change
 _MOST_TESTED = 1000
@@ -43,7 +45,9 @@ def changes(distances: Floats, firsts: Ints, size: int, fading: float) -> Ints:
     tested = apart(firsts, size)
     tested = tested[:: -(-len(tested) // _MOST_TESTED)]
     among = distances[np.ix_(tested, tested)]
-    cuts = [0, *_cuts(among, _FIRST_LEVEL, memory, np.random.default_rng(0)), len(tested)]
+    # The fewest windows have so few orders that the usual level would be out of reach.
+    level = max(_FIRST_LEVEL, 3 / math.comb(len(tested), len(tested) // 2))
+    cuts = [0, *_cuts(among, level, memory, np.random.default_rng(0)), len(tested)]
     edges = np.r_[tested, len(firsts)][cuts]
     for n in range(1, len(edges) - 1):
         edges[n] = _placed(distances, firsts, size, *edges[n - 1 : n + 2])

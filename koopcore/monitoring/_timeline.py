@@ -27,8 +27,9 @@ _STRONG = 0.15  # a mode's weight
 _MOST_ALIGNED = 500  # windows
 _TESTED = (
     "Changes were sought among windows that do not overlap, by seeded binary segmentation on the "
-    "leading axes of their distances. A cut had to pass a permutation test (the first at 5%, "
-    "later ones at 1%) and to stand out from autoregressive noise, and was placed with all windows."
+    "leading axes of their distances. A cut had to pass a permutation test (the first at "
+    "2.5%, or 4% with only 8 windows; later ones at 1%) and to stand out from autoregressive "
+    "noise, and was placed with all windows."
 )
 
 
