@@ -27,6 +27,7 @@ def start(systems, method=Session.method, **settings):
     app = AppTest.from_file(str(APP_FOLDER / "app.py"), default_timeout=120)
     app.session_state["session"] = current
     app.session_state["token"] = "evidence"
+    app.session_state["token-is-new"] = False
     app.session_state["evidence-resamples"] = 40
     return run(app.switch_page("pages/Evidence.py"))
 
