@@ -4,10 +4,10 @@ import streamlit as st
 
 import koopcore
 from koopcore import Classification, Comparison, KoopscopeError, plot
-from koopcore.io import Collection, Source, doubts, expand_all, natural_order
+from koopcore.io import Collection, doubts, expand_all
 from koopcore.plot import Palette
 from koopui import charts, results
-from koopui.panels import files, question
+from koopui.panels import files, question, upload
 from koopui.state import Session
 from koopui.tables import as_csv
 from koopui.text import markdown
@@ -77,10 +77,7 @@ def _uploader(current: Session) -> None:
     key = f"upload-queries-{current.uploads}"
 
     def take() -> None:
-        sources = [Source(file.name, file.getvalue()) for file in st.session_state[key] or []]
-        sources.sort(key=lambda source: natural_order(source.name))
-        current.dataset.queries.add_files(expand_all(sources))
-        current.uploads += 1
+        current.dataset.queries.add_files(expand_all(upload.taken(current, key)))
 
     st.file_uploader(
         "New recordings to classify",
