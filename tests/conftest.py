@@ -1,5 +1,7 @@
 import os
+import shlex
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import settings
@@ -16,8 +18,72 @@ os.environ["POT_BACKEND_DISABLE_PYTORCH"] = "1"  # saves seconds in each process
 
 def pytest_collection_modifyitems(items):
     """The slow browser tests go first, so that the workers finish together."""
-    slow = ("test_walkthroughs.py", "test_stress.py", "test_browser.py")
+    slow = ("test_walkthroughs.py", "test_stress.py", "test_browser.py", "test_saving_browser.py")
     items.sort(key=lambda item: item.path.name not in slow)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """One browser for all tests. `tools.browser.open_page` gives further tabs of it."""
+    browser = pytest.importorskip("tools.browser", reason="Playwright is not installed")
+    if not browser.find_chromium() and not os.environ.get("KOOPSCOPE_REQUIRE_BROWSER"):
+        pytest.skip("no Chromium on PATH; install it or set KOOPSCOPE_CHROMIUM")
+    with browser.shared() as context:
+        yield context
+
+
+@pytest.fixture(scope="session")
+def dashboard(chromium):
+    """The address and process of one server for all tests, which saves nothing.
+
+    It starts as the README says for Windows, so that only the project's own config applies.
+    KOOPSCOPE_COMMAND names another, such as "/path/to/koopscope --no-browser --port={port}".
+    """
+    from tools import browser
+
+    own = [sys.executable, "-m", "streamlit", "run", "app.py", "--server.headless=true"]
+    given = shlex.split(os.environ.get("KOOPSCOPE_COMMAND", ""))
+    environment = {"PYTHONPATH": ""} if given else {}
+    with browser.serve(given or [*own, "--server.port={port}"], environment) as found:
+        yield found
+
+
+@pytest.fixture
+def arrive(chromium, request):
+    """`arrive("/Data?data=linear")` opens that as a new visitor would, and gives the tab.
+
+    It is always the same tab, which costs least. No page may fail, or call on another host.
+    """
+    from tools import browser
+
+    page, hosts, errors = chromium.pages[0], set(), []
+    page.set_viewport_size({"width": 1366, "height": 768})
+    listeners = {
+        "request": lambda own: own.url.startswith("http") and hosts.add(urlsplit(own.url).hostname),
+        "pageerror": lambda error: errors.append(error),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
+
+    def opened(address):
+        assert page.get_by_test_id("stException").all_inner_texts() == []
+        page.goto("about:blank")
+        chromium.clear_cookies()
+        page.goto(
+            address if "://" in address else request.getfixturevalue("dashboard")[0] + address
+        )
+        browser.settle(page)
+        return page
+
+    yield opened
+    failures = page.get_by_test_id("stException").all_inner_texts()
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
+    page.goto("about:blank")
+    for other in chromium.pages[1:]:
+        other.close()
+    assert failures == errors == []
+    assert hosts <= {"127.0.0.1"}
 
 
 @pytest.fixture

@@ -8,7 +8,12 @@ import sys
 import threading
 from contextlib import contextmanager, suppress
 
-from test_browser import FILES, browser, test_it_listens_on_loopback_only as listens_on_loopback
+from test_browser import (
+    FILES,
+    browser,
+    heatmap,
+    test_it_listens_on_loopback_only as listens_on_loopback,
+)
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -50,11 +55,15 @@ def proxy(port):
             server.shutdown()
 
 
-def test_it_works_under_its_public_name_and_looks_up_no_address(tmp_path):
+def test_it_works_under_its_public_name_and_looks_up_no_address_and_saves_nothing(
+    tmp_path, chromium
+):
     page = (browser.ROOT / "docs/reference.md").read_text(encoding="utf-8")
     words = re.search(r"^koopscope (.*--listen.*)", page, re.MULTILINE)[1]
     words = words.replace("lecture.example.edu", NAME).replace("8501", "{port}").split()
-    with browser.serve([sys.executable, "-c", _COMMAND, str(tmp_path / "asked"), *words]) as found:
+    command = [sys.executable, "-c", _COMMAND, str(tmp_path / "asked"), *words]
+    disk = {f"KOOPSCOPE_{name}": str(tmp_path / name) for name in ("WORK", "CACHE")}
+    with browser.serve(command, disk) as found:
         port = int(found[0].rpartition(":")[2])
         listens_on_loopback(found)
 
@@ -76,4 +85,7 @@ def test_it_works_under_its_public_name_and_looks_up_no_address(tmp_path):
             browser.settle(tab)
             tab.locator(browser.FILES).first.set_input_files(FILES)
             tab.get_by_text("6 systems").wait_for()
-    assert not (tmp_path / "asked").exists()
+            tab.get_by_text("Not saved on disk").wait_for()
+            browser.go_to(tab, "Overview")
+            heatmap(tab, 6)
+    assert not list(tmp_path.iterdir())

@@ -3,13 +3,16 @@
 import json
 import os
 import socket
+import time
 
 import numpy as np
 import pytest
-from test_pages import press, run, start, visit, words
+from reference import coloured
+from test_pages import press, run, start, upload, visit, words
 
 from koopcore import ReadError, SettingsError
-from koopui import folders, serving, workspaces
+from koopui import folders, serving, sessions, workspaces
+from koopui.jobs import Job
 from koopui.paths import ALLOW_VARIABLE, OPEN_VARIABLE
 
 TABLE = "x,y\n" + "".join(f"{i % 7}.5,{i % 5}\n" for i in range(60))
@@ -30,18 +33,43 @@ def test_only_an_issued_token_finds_work(clock):
     other, work = kept.find("chosen by the browser")
     assert work is None
     assert other not in (token, "chosen by the browser")
-    clock[0] = 25 * 3600
-    assert kept.find(token)[1] is None
+    clock[0] = 30 * 24 * 3600
+    kept.keep(other, "theirs", 0)
+    assert kept.find(token)[1] == "mine"
 
 
 def test_old_work_makes_room_and_recent_work_never_does(clock, monkeypatch):
     monkeypatch.setenv("KOOPSCOPE_KEEP_MB", "2.5")
-    kept = workspaces.Workspaces()
-    for token in "abc":
+    dropped = []
+    kept = workspaces.Workspaces(lambda work: work == "saved", dropped.append)
+    for token in ("a", "saved", "b"):
         kept.keep(token, token, 10**6)
-    assert [kept.find(token)[1] for token in "abc"] == ["a", "b", "c"]
+    assert not kept.make_room(10**6, "b")
+    assert dropped == ["saved"]
     clock[0] = 2 * 3600
-    assert [kept.find(token)[1] for token in "abc"] == [None, "b", "c"]
+    assert kept.make_room(10**6, "b")
+    assert [kept.find(token)[1] for token in "ab"] == [None, "b"]
+
+
+def test_a_full_server_refuses_files_until_idle_work_is_dropped_with_its_jobs(clock, monkeypatch):
+    monkeypatch.setenv("KOOPSCOPE_KEEP_MB", "0.05")
+    monkeypatch.setattr(sessions, "_KEPT", workspaces.Workspaces(drop=sessions._drop))
+    samples = coloured(0, 1000)[:, :2]
+    idle, late = upload(start(data="linear"), a=samples), start(data="linear")
+
+    def endless(report):
+        while True:
+            report("", 0, 0)
+            time.sleep(0.01)
+
+    (job := idle.session_state["session"].jobs.keep("", 0, lambda: Job(endless))).start()
+    assert "has no room" in words(upload(late, a=samples).toast)
+    assert job.running
+    clock[0] = 2 * 3600
+    assert upload(late, a=samples).session_state["session"].data == "own"
+    assert not job.running
+    assert not idle.session_state["session"].datasets
+    assert "dropped while you were away" in words(run(idle).toast)
 
 
 @pytest.fixture

@@ -1,49 +1,11 @@
-"""Three users, from their files to their answer, in a real browser.
+"""Three users, from their files to their answer, in a real browser."""
 
-KOOPSCOPE_COMMAND names another server to test, such as that of an installed wheel:
-"/path/to/koopscope --no-browser --port={port}".
-"""
-
-import os
 import re
-import shlex
-from contextlib import contextmanager
 
-import numpy as np
 import planted
 import pytest
 from numpy.testing import assert_array_equal
-
-browser = pytest.importorskip("tools.browser", reason="Playwright is not installed")
-if not browser.find_chromium() and not os.environ.get("KOOPSCOPE_REQUIRE_BROWSER"):
-    reason = "no Chromium on PATH; install it or set KOOPSCOPE_CHROMIUM"
-    pytest.skip(reason, allow_module_level=True)
-
-PATIENCE = 90_000  # milliseconds; only a failure waits this long
-
-
-@pytest.fixture(scope="module")
-def visit(tmp_path_factory):
-    """Opens an address as a new user would, with no cookies."""
-    given = shlex.split(os.environ.get("KOOPSCOPE_COMMAND", ""))
-    environment = {"PYTHONPATH": "" if given else str(browser.ROOT)}
-    server = browser.serve(given or browser.COMMAND, environment, tmp_path_factory.mktemp("cwd"))
-    with server as (url, _), browser.open_page() as first:
-        screen = {"viewport": first.viewport_size, "reduced_motion": "reduce"}
-
-        @contextmanager
-        def opened(address):
-            with first.context.browser.new_context(**screen) as context:
-                page, errors = context.new_page(), []
-                page.set_default_timeout(PATIENCE)
-                page.on("pageerror", errors.append)
-                page.goto(address if "://" in address else url + address)
-                browser.settle(page)
-                yield page
-                assert page.get_by_test_id("stException").all_inner_texts() == []
-                assert errors == []
-
-        yield opened
+from test_browser import browser, heatmap
 
 
 def read(page, pattern):
@@ -70,121 +32,111 @@ def download(page, label, folder):
     return path
 
 
-def heatmap(page, size):
-    page.wait_for_function(f"{browser.HEATMAP}?.length == {size}")
-    return np.array(page.evaluate(f"Array.from({browser.HEATMAP}, row => Array.from(row))"))
-
-
 def frequency(page, group):
     return float(*read(page, rf"{group} has more weight near ([\d.]+)"))
 
 
-def test_a_neuroscientist_goes_from_a_folder_to_a_report_and_returns(visit, tmp_path):
+def test_a_neuroscientist_goes_from_a_folder_to_a_report_and_returns(arrive, tmp_path):
     planted.write_recordings(tmp_path / "eeg")
-    with visit("/Data") as page:
-        page.locator(browser.FOLDER).set_input_files(tmp_path / "eeg")
-        read(page, f"{planted.DAMAGED}.*damaged")
-        press(page, "Use these labels")
-        read(page, "59 systems in 3 groups, from 20 subjects")
-        read(page, f"{planted.GAPPED}.* values are missing")
-        read(page, "3 trials of 400 to 540 steps")
-        press(page, "Start a new trial after each")
+    grid = "sweep-window-values=8,12&sweep-rank-values=6,12&sweep-extend=False"
+    page = arrive(f"/Data?data=linear&{grid}")
+    page.locator(browser.FOLDER).set_input_files(tmp_path / "eeg")
+    read(page, f"{planted.DAMAGED}.*damaged")
+    press(page, "Use these labels")
+    read(page, "59 systems in 3 groups, from 20 subjects")
+    read(page, f"{planted.GAPPED}.* values are missing")
+    read(page, "3 trials of 400 to 540 steps")
+    press(page, "Start a new trial after each")
 
-        browser.go_to(page, "Tune")
-        for name, values in (("window", "8, 12"), ("rank", "6, 12")):
-            page.get_by_label(f"Values of {name}").fill(values)
-            page.keyboard.press("Enter")
-            browser.settle(page)
-        read(page, "4 to go")
-        press(page, "Start the sweep")
-        window, held_out, chance = read(
-            page, r"at window (\d+).*on subjects that played no part.* (\d+)% \(chance: (\d+)%\), "
-        )
-        assert (int(held_out) > 90, chance) == (True, "33")
-        press(page, "Apply the best")
-        page.wait_for_url(f"**window={window}**")
+    browser.go_to(page, "Tune")
+    read(page, "All 4 done")
+    window, held_out, chance = read(
+        page, r"at window (\d+).*on subjects that played no part.* (\d+)% \(chance: (\d+)%\), "
+    )
+    assert (int(held_out) > 90, chance) == (True, "33")
+    press(page, "Apply the best")
+    page.wait_for_url(f"**window={window}**")
 
-        browser.go_to(page, "Evidence")
-        read(page, "These settings are the best of a sweep on these groups")
-        assert read(page, r"The groups differ.*\(p = ([\d.]+)\)") == ("0.001",)
-        read(page, "shuffled within each subject")
-        press(page, "What differs", "tab")
-        found = {group: frequency(page, group) for group in ("rest", "sleep")}
-        choose(page, "Second group", "task")
-        found["task"] = frequency(page, "task")
-        assert found == pytest.approx(planted.RHYTHMS, abs=0.5)
+    browser.go_to(page, "Evidence")
+    read(page, "These settings are the best of a sweep on these groups")
+    assert read(page, r"The groups differ.*\(p = ([\d.]+)\)") == ("0.001",)
+    read(page, "shuffled within each subject")
+    press(page, "What differs", "tab")
+    found = {group: frequency(page, group) for group in ("rest", "sleep")}
+    choose(page, "Second group", "task")
+    found["task"] = frequency(page, "task")
+    assert found == pytest.approx(planted.RHYTHMS, abs=0.5)
 
-        browser.go_to(page, "Overview")
-        distances = heatmap(page, 59)
-        browser.go_to(page, "Export")
-        figure = download(page, "SVG", tmp_path).read_text("utf-8")
-        assert all(f">{group}</text>" in figure for group in planted.RHYTHMS)
-        report = download(page, re.compile("Report$"), tmp_path).read_text("utf-8")
-        assert all(f"near {hertz:g} Hz" in report for hertz in found.values())
-        assert all(words in report for words in (planted.DAMAGED, "played no part in the choice"))
-        project = download(page, "Save the project", tmp_path)
+    browser.go_to(page, "Overview")
+    distances = heatmap(page, 59)
+    browser.go_to(page, "Export")
+    figure = download(page, "SVG", tmp_path).read_text("utf-8")
+    assert all(f">{group}</text>" in figure for group in planted.RHYTHMS)
+    report = download(page, re.compile("Report$"), tmp_path).read_text("utf-8")
+    assert all(f"near {hertz:g} Hz" in report for hertz in found.values())
+    assert all(words in report for words in (planted.DAMAGED, "played no part in the choice"))
+    project = download(page, "Save the project", tmp_path)
 
-    with visit("/Data") as page:
-        read(page, "140 systems")
-        page.locator(browser.FILES).first.set_input_files(project)
-        read(page, "59 systems in 3 groups, from 20 subjects")
-        browser.go_to(page, "Overview")
-        assert_array_equal(heatmap(page, 59), distances)
-        browser.go_to(page, "Export")
-        read(page, "It also holds.*What differs.* rest and sleep.* rest and task")
+    page = arrive("/Data?data=linear")
+    read(page, "18 systems")
+    page.locator(browser.FILES).first.set_input_files(project)
+    read(page, "59 systems in 3 groups, from 20 subjects")
+    browser.go_to(page, "Overview")
+    assert_array_equal(heatmap(page, 59), distances)
+    browser.go_to(page, "Export")
+    read(page, "It also holds.*What differs.* rest and sleep.* rest and task")
 
 
 def readings(page):
     return [float(value) for value in page.locator(".readings b").all_inner_texts()]
 
 
-def test_a_lecturer_shows_that_shape_is_not_dynamics_and_sends_the_link(visit):
-    with visit("/Learn") as page:
-        page.get_by_test_id("stSidebar").get_by_text(re.compile("^7 ")).click()
-        page.wait_for_url("**lesson=shape**")
-        browser.settle(page)
-        before = readings(page)
-        page.get_by_role("slider").first.press("End")
-        page.wait_for_url("**shape.speed=3.0**")
-        browser.settle(page)
-        shown = shape_of_b, shape_of_c, dynamics_of_b, dynamics_of_c = readings(page)
-        assert shown != before
-        assert shape_of_b == dynamics_of_c == 0
-        assert min(shape_of_c, dynamics_of_b) > 0.2
-        press(page, "Copy link")
-        [link] = read(page, r"(http\S+lesson=shape\S+)")
+def test_a_lecturer_shows_that_shape_is_not_dynamics_and_sends_the_link(arrive):
+    page = arrive("/Learn")
+    page.get_by_test_id("stSidebar").get_by_text(re.compile("^7 ")).click()
+    page.wait_for_url("**lesson=shape**")
+    browser.settle(page)
+    before = readings(page)
+    page.get_by_role("slider").first.press("End")
+    page.wait_for_url("**shape.speed=3.0**")
+    browser.settle(page)
+    shown = shape_of_b, shape_of_c, dynamics_of_b, dynamics_of_c = readings(page)
+    assert shown != before
+    assert shape_of_b == dynamics_of_c == 0
+    assert min(shape_of_c, dynamics_of_b) > 0.2
+    press(page, "Copy link")
+    [link] = read(page, r"(http\S+lesson=shape\S+)")
 
-    with visit(link) as page:
-        page.locator(".readings").wait_for()
-        assert readings(page) == shown
+    page = arrive(link)
+    page.locator(".readings").wait_for()
+    assert readings(page) == shown
 
 
 def test_a_researcher_finds_that_a_difference_between_models_survives_other_settings(
-    visit, tmp_path
+    arrive, tmp_path
 ):
     planted.write_hidden_states(tmp_path / "states")
-    with visit("/Data?window=8&rank=6") as page:
-        files = sorted((tmp_path / "states").iterdir())
-        page.locator(browser.FILES).first.set_input_files(files)
-        press(page, "Compare the 200 trials one by one")
-        read(page, "200 systems, without groups")
-        press(page, "Use these labels")
-        read(page, "200 systems in 2 groups")
+    page = arrive("/Data?data=linear&window=8&rank=6")
+    files = sorted((tmp_path / "states").iterdir())
+    page.locator(browser.FILES).first.set_input_files(files)
+    press(page, "Compare the 200 trials one by one")
+    read(page, "200 systems, without groups")
+    press(page, "Use these labels")
+    read(page, "200 systems in 2 groups")
 
-        browser.go_to(page, "Overview")
-        distances = heatmap(page, 200).reshape(4, 50, 4, 50).mean(axis=(1, 3))
-        other_width, other_kind = distances[[0, 2], [1, 3]], distances[[0, 1], [2, 3]]
-        assert other_width.max() < 0.7 * other_kind.min()
+    browser.go_to(page, "Overview")
+    distances = heatmap(page, 200).reshape(4, 50, 4, 50).mean(axis=(1, 3))
+    other_width, other_kind = distances[[0, 2], [1, 3]], distances[[0, 1], [2, 3]]
+    assert other_width.max() < 0.7 * other_kind.min()
 
-        browser.go_to(page, "Evidence")
-        read(page, "200 systems come from 4 files")
-        press(page, "What differs", "tab")
-        periods = {kind: 1 / frequency(page, kind) for kind in planted.PERIODS}
-        assert periods == pytest.approx(planted.PERIODS, rel=0.05)
+    browser.go_to(page, "Evidence")
+    read(page, "200 systems come from 4 files")
+    press(page, "What differs", "tab")
+    periods = {kind: 1 / frequency(page, kind) for kind in planted.PERIODS}
+    assert periods == pytest.approx(planted.PERIODS, rel=0.05)
 
-        press(page, "Group test", "tab")
-        press(page, "Does this hold at other settings?")
-        page.get_by_role("button", name="Start the map").click()
-        page.get_by_text(re.compile(r"All \d+ done")).wait_for(timeout=10 * PATIENCE)
-        holds, tried = read(page, r"groups differ .* at (\d+) of the (\d+) settings")
-        assert int(holds) == int(tried) >= 15
+    press(page, "Group test", "tab")
+    press(page, "Does this hold at other settings?")
+    page.get_by_text(re.compile(r"All \d+ done")).wait_for(timeout=900_000)
+    holds, tried = read(page, r"groups differ .* at (\d+) of the (\d+) settings")
+    assert int(holds) == int(tried) >= 15

@@ -43,8 +43,8 @@ class WorkFolder:
         self._lock: IO[bytes] | None = None
         self._index = b""
         # By the identity of what a file holds, which is kept with it so that no other takes that.
-        self._files: dict[int, tuple[object, dict[str, Any]]] = {}
-        self._used: set[int] = set()
+        self._files: dict[int | str, tuple[object, dict[str, Any]]] = {}
+        self._used: set[int | str] = set()
 
     def claim(self) -> bool:
         """False if another process has it. A claim ends with its process, however that ends."""
@@ -129,7 +129,7 @@ class WorkFolder:
         def marked(mark: Mark) -> dict[str, Any]:
             base = mark.stretch.of
             if (place := places.get(id(base.samples))) is None:
-                of = self._once(base.samples, partial(self._samples, [base])) | {"system": 0}
+                of = self._once(_content(base), partial(self._samples, [base])) | {"system": 0}
             else:
                 of = samples | {"system": place}
             return {**vars(mark.stretch), "of": of, "label": mark.label, "value": mark.value}
@@ -177,10 +177,10 @@ class WorkFolder:
         return {"file": name, "bytes": (self.path / name).stat().st_size}
 
     def _once(self, held: object, make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-        if id(held) not in self._files:
-            self._files[id(held)] = held, make()
-        self._used.add(id(held))
-        return self._files[id(held)][1]
+        if (key := held if isinstance(held, str) else id(held)) not in self._files:
+            self._files[key] = held, make()
+        self._used.add(key)
+        return self._files[key][1]
 
     def _read_part(self, entry: Mapping[str, Any], loaded: dict[str, Any]) -> Part:
         def systems(piece: Mapping[str, Any]) -> list[System]:
@@ -191,7 +191,7 @@ class WorkFolder:
 
         def mark(own: Mapping[str, Any]) -> Mark:
             base = systems(own["of"])[own["of"]["system"]]
-            self._files[id(base.samples)] = base.samples, dict(own["of"])
+            self._files[_content(base)] = None, dict(own["of"])
             stretch = Stretch(own["recording"], own["title"], base, own["start"], own["stop"])
             return Mark(stretch, own["label"], own["value"])
 
@@ -254,6 +254,11 @@ def _reading() -> Iterator[None]:
     except (OSError, LookupError, TypeError, ValueError, AttributeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ReadError(f"It is damaged or gone ({cause}). Add its files again.") from None
+
+
+def _content(system: System) -> str:
+    """A crop is made anew when its recording is relabelled, so its identity says too little."""
+    return f"{system.digest} {system.channels}"
 
 
 def _stamp(path: Path) -> dict[str, Any]:
