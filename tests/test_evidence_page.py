@@ -22,8 +22,9 @@ def run(app_or_widget):
 
 
 def start(systems, method=Session.method, **settings):
-    current = Session(method=method, chosen=settings)
+    current = Session()
     current.show(SIMULATION, "Test", "Test systems.", systems)
+    current.choose_settings(method, settings)
     app = AppTest.from_file(str(APP_FOLDER / "app.py"), default_timeout=120)
     app.session_state["session"] = current
     app.session_state["token"] = "evidence"
