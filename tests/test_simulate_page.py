@@ -107,9 +107,8 @@ def test_simulating_and_preparing():
     app.run().number_input(key="field-pca").set_value(2)
     app.session_state["data-tab"] = "Prepare"
     assert not app.run().switch_page(PAGES["Compare"][0]).run().exception
-    current = app.session_state["session"]
-    assert (len(current.dataset.systems), current.given()["pca"]) == (6, 2)
-    assert app.get("plotly_chart")
+    result = app.session_state["job-comparison"].result
+    assert (len(result.names), result.settings["pca"]) == (6, 2)
 
 
 def test_the_bifurcation_sample_is_as_described():

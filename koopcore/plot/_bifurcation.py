@@ -65,11 +65,12 @@ def bifurcation(
     if count > 1:
         still.append(_line(found.values, found.distances, _BLUE, 2.5) | _DISTANCE)
         ends = _ends(found.values, 0.02)[:: 1 if found.values[0] < found.values[-1] else -1]
-        layout["xaxis3"] = _axis(label(found.parameter), "y3", [0, 1], range=ends)
+        named = {"tickprefix": f"{label(found.parameter)} = ", "showtickprefix": "first"}
+        layout["xaxis3"] = _axis("", "y3", [0, 1], range=ends, **named)
         heights = _ends(found.distances, 0.15)
         layout["yaxis3"] = _axis("Distance from<br>the start", "x3", [0, 0.22], range=heights)
         layout |= _player([label(system.group) for system in found.systems], index % count)
-        layout["margin"]["b"] = 116
+        layout["margin"]["b"] = 104
     first, rest = moving[index][:2], moving[index][2:]
     drawn = figure([*first, *still, *rest], height, showlegend=False, dragmode=False, **layout)
     if count > 1:
@@ -157,8 +158,8 @@ def _player(names: list[str], active: int) -> dict[str, Any]:
     slider |= {"currentvalue": {"xanchor": "right", "font": {"size": 18, "color": _BLUE}}}
     slider |= {"bgcolor": "#dcecf8", "bordercolor": _BLUE}
     return {
-        "updatemenus": [menu | place | {"pad": {"t": 50}}],
-        "sliders": [slider | place | {"pad": {"t": 60}}],
+        "updatemenus": [menu | place | {"pad": {"t": 38}}],
+        "sliders": [slider | place | {"pad": {"t": 48}}],
     }
 
 
