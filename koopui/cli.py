@@ -101,7 +101,7 @@ def _serve(arguments: argparse.Namespace) -> None:
     options = ["--server.headless=true"] if arguments.no_browser else []
     options += serving.options(arguments.host, arguments.listen)
     if arguments.host or arguments.listen:
-        os.environ[SHARED_VARIABLE] = "1"
+        os.environ.update({SHARED_VARIABLE: "1", "KOOPSCOPE_CACHE": "off"})
     if arguments.port is not None:
         options.append(f"--server.port={arguments.port}")
     serving.forgo_address_lookups()

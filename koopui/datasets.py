@@ -31,6 +31,8 @@ class Dataset(Collection):
     """The name under which it is saved on this computer, if it is."""
     given: int | None = None
     """Its version as it was handed to the user, if it can be had again: a sample, or a path."""
+    lent: int = 0
+    """The bytes of it that all browsers share."""
     _grouped: tuple[object, list[str], list[System]] | None = None
 
     @classmethod

@@ -204,18 +204,19 @@ class Keeper:
 
     def _is_replaced(self, entry: _Entry) -> bool:
         """A simulation that was only looked at gives way to the next, as it does on the page."""
-        later = (own for own in self._entries.values() if own is not entry and own.key == entry.key)
+        later = [own for own in list(self._entries.values()) if own.key == entry.key]
         homes = [home.datasets for home in entry.homes]
         return (
             entry.key in (SIMULATION, STUDY)
             and not entry.dataset.is_worked_on
-            and any(home.get(own.key) is own.dataset for own in list(later) for home in homes)
+            and any(home.get(own.key) is own.dataset for own in later for home in homes)
         )
 
     def _save(self, entry: _Entry) -> None:
         dataset = entry.dataset
         try:
             if (state := entry.state) == entry.saved:
+                entry.problem = None
                 return
             if dataset.parts or dataset.is_worked_on:
                 self._made()

@@ -15,6 +15,7 @@ import streamlit as st
 from koopcore import KoopscopeError, ResourceError
 from koopcore.io import gather_sources
 from koopui import address, memory, owner, projects, serving, workspaces
+from koopui.datasets import Dataset
 from koopui.paths import OPEN_VARIABLE
 from koopui.samples import SAMPLE_SETS
 from koopui.saving import KEEPER
@@ -22,16 +23,21 @@ from koopui.state import Session
 from koopui.text import markdown
 
 
+def _own(work: Session) -> list[Dataset]:
+    """All but the samples that are as they came."""
+    every = [*work.datasets.items(), *work.closed.items()]
+    return [data for key, data in every if key not in SAMPLE_SETS or data.is_worked_on]
+
+
 def _is_saved(work: Session) -> bool:
-    return all(KEEPER.holds(own) for own in list(work.datasets.values()) if own.is_worked_on)
+    return all(map(KEEPER.holds, _own(work)))
 
 
 def _drop(work: Session) -> None:
     """In place, since a tab that is still open shares all this."""
     work.jobs.drop()
-    for key, dataset in list(work.datasets.items()):
-        if dataset.is_worked_on or key not in SAMPLE_SETS:
-            work.dropped[key] = dataset.work
+    own = _own(work)
+    work.dropped.update({key: data.work for key, data in work.datasets.items() if data in own})
     work.datasets.clear()
     work.closed.clear()
     memory.empty_tabs(work)
@@ -53,11 +59,9 @@ def session(page: str) -> Session:
         _bring_back(current, name)
     if current.data not in current.titles:  # another tab has closed them
         current.choose_data(Session.data)
-    size = 0
-    for key, dataset in [*current.datasets.items(), *current.closed.items()]:
+    for dataset in list(current.datasets.values()):
         dataset.end_step()  # all that one click has changed
-        if key not in SAMPLE_SETS or dataset.is_worked_on:
-            size += dataset.size + dataset.queries.size
+    size = sum(max(own.size - own.lent, 0) + own.queries.size for own in _own(current))
     memory.tidy(current, size)
     problem = KEEPER.note(current) if is_owner() else None
     _KEPT.keep(token, replace(current, inspections=(None, {})), size)
@@ -176,5 +180,5 @@ def _opened(paths: tuple[str, ...], changed: object) -> Session:
     projects.take(opened := Session(), gather_sources(paths))
     for dataset in opened.datasets.values():
         dataset.forget_steps()
-        dataset.given = dataset.version
+        dataset.given, dataset.lent = dataset.version, dataset.size
     return opened

@@ -64,6 +64,7 @@ class Session:
             with st.spinner("Loading the sample"):
                 systems = sample.make()
             self.datasets[self.data] = Dataset.of(sample.title, sample.description, systems)
+            self.dataset.lent = self.dataset.size
         return self.datasets[self.data]
 
     @property

@@ -20,7 +20,7 @@ from koopcore import megabytes_from_environment, memory_bounds
 
 Work = TypeVar("Work")
 
-_SAFE_SECONDS = 3600  # work this recent is not dropped, unless it is on disk
+_SAFE_SECONDS, _SAFE_IF_SAVED = 3600, 60  # work this recent is never dropped
 _MOST = 1000
 # Tabs that open together are each issued a token. The first to write its own wins, and the others
 # report it. Local storage reaches other tabs later than a cookie does.
@@ -93,8 +93,8 @@ class Workspaces(Generic[Work]):
                 return False
             gone, surplus = [], len(self._entries) - _MOST
             for own, entry in others if excess > 0 else ():
-                idle = time.monotonic() - entry.seen > _SAFE_SECONDS
-                if excess > 0 and entry.size and (idle or self._is_saved(entry.work)):
+                safe = _SAFE_IF_SAVED if self._is_saved(entry.work) else _SAFE_SECONDS
+                if excess > 0 and entry.size and time.monotonic() - entry.seen > safe:
                     gone.append(own)
                     excess -= entry.size
             if surplus > 0 and not gone:  # first those that hold nothing

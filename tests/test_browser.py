@@ -39,6 +39,11 @@ def edit(page, row, group, groups):
     browser.settle(page)
 
 
+def marked(page):
+    """Wait until the browser holds the token of its workspace."""
+    page.wait_for_function("document.cookie.includes('koopscope-')", polling=100)
+
+
 def label_the_examples(page):
     page.get_by_role("button", name="Try the example CSV files").click()
     page.get_by_text("6 systems in 2 groups").wait_for()
@@ -115,6 +120,7 @@ def test_two_tabs_that_open_together_share_their_labels_and_plots_show_them_as_t
     arrive, chromium, dashboard
 ):
     first = arrive("/Data?data=linear")
+    marked(first)
     cookies = chromium.cookies()
     chromium.clear_cookies()
     # It reaches the server with no cookie, and the first tab's is there before its page is.

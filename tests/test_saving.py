@@ -18,7 +18,7 @@ from test_undo import looks, npy
 
 from koopcore import Finding, ReadError, System
 from koopcore.io import Source, expand_all
-from koopui import owner, saving, sessions
+from koopui import owner, saving, sessions, workspaces
 from koopui.panels import recent
 from koopui.state import SIMULATION, Session
 
@@ -251,6 +251,24 @@ def test_the_first_page_lists_it_and_an_address_gets_it_back(restart, folder):
     keeper.flush()
     assert files(folder) == before
     assert app.button(key="saving").label == "Not saved on disk"
+
+
+def test_saved_work_leaves_the_memory_for_another_s_and_comes_back(restart, monkeypatch):
+    monkeypatch.setenv("KOOPSCOPE_KEEP_MB", "0.001")
+    monkeypatch.setattr(workspaces, "_SAFE_IF_SAVED", -1)
+    monkeypatch.setattr(
+        sessions, "_KEPT", workspaces.Workspaces(sessions._is_saved, sessions._drop)
+    )
+    keeper, app = restart(), upload(start(data="linear"), a=coloured(0, 200))
+    current = app.session_state["session"]
+    before = looks(current.dataset)
+    sessions._KEPT.make_room(0, "another")
+    assert "own" in current.datasets
+    keeper.flush()
+    sessions._KEPT.make_room(0, "another")
+    keeper.flush()
+    assert not current.datasets
+    assert looks(run(app).session_state["session"].dataset) == before
 
 
 def test_a_visitor_saves_nothing_and_sees_nothing(restart, folder, monkeypatch):

@@ -44,6 +44,8 @@ def test_old_work_makes_room_and_recent_work_never_does(clock, monkeypatch):
     kept = workspaces.Workspaces(lambda work: work == "saved", dropped.append)
     for token in ("a", "saved", "b"):
         kept.keep(token, token, 10**6)
+    assert not dropped
+    clock[0] = 100
     assert not kept.make_room(10**6, "b")
     assert dropped == ["saved"]
     clock[0] = 2 * 3600
@@ -53,7 +55,9 @@ def test_old_work_makes_room_and_recent_work_never_does(clock, monkeypatch):
 
 def test_a_full_server_refuses_files_until_idle_work_is_dropped_with_its_jobs(clock, monkeypatch):
     monkeypatch.setenv("KOOPSCOPE_KEEP_MB", "0.05")
-    monkeypatch.setattr(sessions, "_KEPT", workspaces.Workspaces(drop=sessions._drop))
+    monkeypatch.setattr(
+        sessions, "_KEPT", workspaces.Workspaces(sessions._is_saved, sessions._drop)
+    )
     samples = coloured(0, 1000)[:, :2]
     idle, late = upload(start(data="linear"), a=samples), start(data="linear")
 

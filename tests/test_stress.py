@@ -5,7 +5,7 @@ import re
 import numpy as np
 from numpy.testing import assert_allclose
 from reference import coloured
-from test_browser import browser, heatmap, slider
+from test_browser import browser, heatmap, marked, slider
 
 import koopcore
 
@@ -30,10 +30,11 @@ def shows(page, expected):
 def test_users_at_once_each_see_their_own(arrive, chromium, dashboard, tmp_path):
     pages = [arrive("/?data=linear&window=10")]
     for window in (11, 12):
+        marked(pages[-1])
         chromium.clear_cookies()
         pages.append(page := chromium.new_page())
         page.goto(f"{dashboard[0]}/?data=linear&window={window}")
-        browser.settle(page)
+    marked(pages[-1])
     users = [recordings(tmp_path, user, 3) for user in range(len(pages))]
     for page, (_, files) in zip(pages, users, strict=True):
         page.locator(browser.FILES).first.set_input_files(files)

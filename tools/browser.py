@@ -54,7 +54,12 @@ def serve(
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     words = [word.replace("{port}", str(port)) for word in command]
-    variables = {**os.environ, "KOOPSCOPE_WORK": "off", **(environment or {})}
+    variables = {
+        **os.environ,
+        "KOOPSCOPE_WORK": "off",
+        "KOOPSCOPE_SHARED": "",
+        **(environment or {}),
+    }
     server = subprocess.Popen(words, cwd=cwd, env=variables, stdout=subprocess.DEVNULL)
     try:
         deadline = time.monotonic() + 60
