@@ -1,6 +1,7 @@
 """The two entry points: the spectrum of one system, and the distances between many."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from functools import partial
 from typing import Any, Literal
 
@@ -54,7 +55,7 @@ def compare(
     on_error: Literal["raise", "skip"] = "raise",
     progress: Progress | None = None,
     jobs: int = 1,
-    scheduler: str | None = None,
+    scheduler: str | Executor | None = None,
     cache: Cache | bool = True,
     **settings: Any,
 ) -> Comparison:
@@ -67,7 +68,8 @@ def compare(
         on_error: "skip" leaves out a system that cannot be analysed, and says why in the result.
         progress: Called as progress(stage, done, total), with stage "fit" and then "compare".
         jobs: Processes to use; -1 for one a core.
-        scheduler: The address of a Dask scheduler to run on instead.
+        scheduler: The address of a Dask scheduler to run on instead, or an `Executor` with `jobs`
+            workers.
         cache: A `Cache` to use in place of the usual one, or False to keep nothing.
         **settings: window, hop, rank, delays, p and the others in docs/reference.md.
 

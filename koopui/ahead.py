@@ -8,7 +8,7 @@ import streamlit as st
 
 from koopcore import METHODS, SETTINGS, Cache, KoopscopeError, System, applicable, compare
 from koopcore.typing import Progress
-from koopui import widgets
+from koopui import widgets, workers
 from koopui.jobs import Job
 from koopui.panels import running
 from koopui.state import Session
@@ -44,4 +44,5 @@ def _compare_each(
 ) -> None:
     for settings in tries:
         with suppress(KoopscopeError):
-            compare(systems, on_error="skip", progress=report, cache=cache, **settings)
+            how = {"cache": cache, **workers.ready(systems, start=True), **settings}
+            compare(systems, on_error="skip", progress=report, **how)

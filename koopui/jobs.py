@@ -14,6 +14,7 @@ import psutil
 
 from koopcore import KoopscopeError, ResourceError
 from koopcore.typing import Progress
+from koopui import workers
 
 T = TypeVar("T")
 
@@ -235,10 +236,6 @@ def apart(work: Callable[[Progress], T]) -> Callable[[Progress], T]:
 
 
 def _serve(work: Callable[[Progress], object], pipe: Any, server: int) -> None:
-    def follow() -> None:  # a server that is killed cannot end this process
-        psutil.Process(server).wait()
-        os._exit(1)
-
     def report(*stage: object) -> None:
         nonlocal due
         if time.monotonic() > due:
@@ -247,7 +244,7 @@ def _serve(work: Callable[[Progress], object], pipe: Any, server: int) -> None:
 
     due = 0.0
     psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
-    threading.Thread(target=follow, daemon=True).start()
+    workers.end_with(server)
     try:
         pipe.send(("result", work(report)))
     except KoopscopeError as error:

@@ -23,7 +23,7 @@ from koopcore.analysis import Inspection, Layout, mds
 from koopcore.io import doubts
 from koopcore.tuning import Tuned
 from koopcore.typing import Floats, Progress
-from koopui import ahead, shell
+from koopui import ahead, shell, workers
 from koopui.jobs import Job, Pace
 from koopui.panels import question, running, upload
 from koopui.state import Session
@@ -78,8 +78,9 @@ def comparison(current: Session) -> Comparison:
 
 def _comparing(current: Session) -> Job[Comparison]:
     given = {"method": current.method, "on_error": "skip", "cache": cache(), **current.given()}
-    work = partial(compare, current.dataset.systems, **given)
-    return Job(lambda report: work(progress=report), "Comparison")
+    systems = current.dataset.systems
+    work = partial(compare, systems, **given)
+    return Job(lambda report: work(progress=report, **workers.ready(systems)), "Comparison")
 
 
 def require_systems(current: Session) -> None:

@@ -2,13 +2,11 @@
 
 import streamlit as st
 
-from koopcore import Setting
+from koopcore import Setting, is_graded
 from koopcore.evidence import RESAMPLES, SHUFFLING
-from koopui import charts, results, shell, widgets
+from koopui import address, charts, results, shell, widgets
 from koopui.panels import controls, group_evidence, label_evidence, naming
 from koopui.panels.evidence import Evidence
-
-MOST_GROUPED = 5  # values of a number; with more, its association says more than a test of groups
 
 current = shell.start("Evidence", "Evidence")
 comparison = results.comparison(current)
@@ -18,8 +16,9 @@ body = st.container()
 
 
 def expert(setting: Setting) -> int:
-    key = f"evidence-{setting.name}"
-    return int(widgets.field(setting, value=setting.default, key=key, persist_state="session"))
+    stops = range(int(setting.low or 0), int(setting.high or 0) + 1)
+    bound = address.bound(f"evidence-{setting.name}", setting.default, stops)
+    return int(widgets.field(setting, **bound))
 
 
 with st.expander("Shuffles, resamples and seed"), st.container(horizontal=True):
@@ -42,14 +41,14 @@ panels = {
 testable = 2 <= len(page.groups) < sum(group is not None for group in comparison.groups)
 first = "Group test" if testable else "Noise floor" if page.quick else "Self-check"
 by = current.dataset.by
-if page.numbers and (not testable or (by in page.numbers and page.levels[by] > MOST_GROUPED)):
+if page.numbers and (not testable or (by in page.numbers and is_graded(comparison.labels[by]))):
     first = "Numbers"
-if st.session_state.setdefault("evidence-by", by) != by:
-    st.session_state["evidence-by"] = by
-    if st.session_state.get("evidence-tab") in ("Group test", "Numbers"):
-        st.session_state["evidence-tab"] = first
+changed = st.session_state.setdefault("evidence-by", by) != by
+st.session_state["evidence-by"] = by
+if changed and st.session_state.get("evidence-tab") in ("Group test", "Numbers"):
+    address.open_tab("evidence-tab", first)
 with body:
-    tabs = st.tabs(list(panels), default=first, key="evidence-tab", on_change="rerun")
+    tabs = address.tabs("evidence-tab", list(panels), first)
     for tab, show in zip(tabs, panels.values(), strict=True):
         if tab.open:
             with tab:

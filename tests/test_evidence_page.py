@@ -29,7 +29,7 @@ def start(systems, method=Session.method, **settings):
     app.session_state["session"] = current
     app.session_state["token"] = "evidence"
     app.session_state["token-is-new"] = False
-    app.session_state["evidence-resamples"] = 40
+    app.query_params["evidence-resamples"] = "40"
     return run(app.switch_page("pages/Evidence.py"))
 
 

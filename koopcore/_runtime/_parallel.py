@@ -3,7 +3,7 @@
 import itertools
 import numbers
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
@@ -42,8 +42,10 @@ def run_here(tasks: Iterable[Task]) -> Iterator[tuple[Any, Any]]:
 
 
 @contextmanager
-def runner(jobs: int, scheduler: str | None) -> Iterator[Runner]:
-    if scheduler is not None:
+def runner(jobs: int, scheduler: str | Executor | None) -> Iterator[Runner]:
+    if isinstance(scheduler, Executor):
+        yield partial(_run_on_executor, scheduler, jobs)
+    elif scheduler is not None:
         with closing(_connect(scheduler)) as client:
             yield partial(_run_on_cluster, client)
     else:
@@ -63,8 +65,30 @@ def _run_on_cores(jobs: int, tasks: Iterable[Task]) -> Iterator[tuple[Any, Any]]
     from joblib import Parallel, delayed
 
     parallel = Parallel(jobs, backend="loky", return_as="generator_unordered", max_nbytes=None)
-    try:
+    with _workers_watched():
         yield from parallel(delayed(_in_worker)(source_version(), *task) for task in tasks)
+
+
+def _run_on_executor(
+    executor: Executor, jobs: int, tasks: Iterable[Task]
+) -> Iterator[tuple[Any, Any]]:
+    """Few tasks wait at a time, so a caller that pauses or stops soon leaves the workers free."""
+    waiting = iter(tasks)
+    running: set[Future[tuple[Any, Any]]] = set()
+    with _workers_watched():
+        while True:
+            for task in itertools.islice(waiting, 3 * jobs - len(running)):
+                running.add(executor.submit(_in_worker, source_version(), *task))
+            if not running:
+                return
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in done)
+
+
+@contextmanager
+def _workers_watched() -> Iterator[None]:
+    try:
+        yield
     except (BrokenExecutor, MemoryError):
         raise WorkerError(
             "A worker process was ended, most often for lack of memory. Run again with fewer "
@@ -93,7 +117,7 @@ def _run_on_cluster(client: Any, tasks: Iterable[Task]) -> Iterator[tuple[Any, A
     """Each task carries its own data, so the scheduler can rerun it when its worker dies."""
     import distributed
 
-    wait: Any = distributed.wait
+    wait_for: Any = distributed.wait
     waiting = iter(tasks)
     running: set[Any] = set()
     try:
@@ -106,7 +130,7 @@ def _run_on_cluster(client: Any, tasks: Iterable[Task]) -> Iterator[tuple[Any, A
                 return
             try:
                 with client.as_current():
-                    done, running = wait(running, _WORKER_SECONDS, "FIRST_COMPLETED")
+                    done, running = wait_for(running, _WORKER_SECONDS, "FIRST_COMPLETED")
             except TimeoutError:
                 if not client.nthreads():
                     raise ResourceError(

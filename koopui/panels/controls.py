@@ -14,6 +14,7 @@ from koopcore.evidence import (
     surrogates_of,
 )
 from koopui import charts, results
+from koopui.panels import pair
 from koopui.panels.evidence import Evidence, choose, table
 from koopui.text import markdown
 
@@ -45,13 +46,7 @@ def floor(page: Evidence, resamples: int) -> None:
 
 
 def _pair(page: Evidence, floor: NoiseFloor | None, resamples: int) -> None:
-    names = page.comparison.names
-    left, right = st.columns(2)
-    with left:
-        row = names.index(choose("First system", names, 0, "floor-first"))
-    with right:
-        others = [name for name in names if name != names[row]]
-        column = names.index(choose("Second system", others, -1, "floor-second"))
+    row, column = pair.pickers(page.current, page.comparison, st.columns(2))
     if floor:
         st.markdown(markdown(floor.pair_sentence(row, column)))
     found = page.result(
@@ -79,7 +74,7 @@ def surrogates(page: Evidence) -> None:
         st.markdown(markdown(found.sentence))
     left, right = st.columns(2, gap="medium")
     with left:
-        system = page.refit.system(0)
+        system = page.refit.system(page.selected[0])
         start = system.cut([(0, 0, min(system.lengths[0], _MOST_PREVIEWED))])
         figure = plot.with_surrogate(start, phase_randomised(start, seed=page.seed), page.palette)
         charts.show(figure, "surrogate", "A recording and its surrogate")
@@ -95,7 +90,7 @@ def surrogates(page: Evidence) -> None:
 def copies(page: Evidence) -> None:
     names, distances = page.comparison.names, page.comparison.distances
     with st.container(width=420):
-        row = names.index(choose("System", names, 0, "check-system"))
+        row = names.index(choose("System", names, page.selected[0], "check-system"))
     settings = page.comparison.settings
     found = page.result("check", row, lambda refit: self_check(refit.system(row), **settings))
     if found is None:

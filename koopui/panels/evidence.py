@@ -11,7 +11,7 @@ from koopcore import Comparison, KoopscopeError, Result, is_numeric
 from koopcore.evidence import INDEPENDENT, Design, Refit
 from koopcore.plot import Palette
 from koopcore.tuning import Tuned
-from koopui import results, widgets
+from koopui import address, results, selection, widgets
 from koopui.state import Session
 from koopui.text import markdown
 
@@ -74,6 +74,11 @@ class Evidence:
         return sorted(names, key=lambda name: -self.levels[name])
 
     @property
+    def selected(self) -> list[int]:
+        """The rows that the user has picked, or else the first."""
+        return selection.rows(self.current, self.comparison.names) or [0]
+
+    @property
     def quick(self) -> bool:
         """Whether fitting all systems again is too brief to wait for a button."""
         systems = self.current.dataset.systems
@@ -128,9 +133,7 @@ def independence(current: Session, design: Design | None = None) -> bool:
 
 def choose(label: str, options: Sequence[str], first: int, key: str) -> str:
     """A picker that starts at position `first`, and again when its choice is gone."""
-    if st.session_state.get(key) not in options:
-        st.session_state[key] = options[first]
-    return st.selectbox(label, options, key=key, persist_state="session")
+    return st.selectbox(label, options, **address.bound(key, options[first], options))
 
 
 def covariates(page: Evidence, tested: Sequence[str], key: str) -> list[str]:
@@ -138,12 +141,10 @@ def covariates(page: Evidence, tested: Sequence[str], key: str) -> list[str]:
     names = [name for name in page.levels if name not in (*tested, "subject")]
     if not names:
         return []
-    st.session_state[key] = [name for name in st.session_state.get(key, ()) if name in names]
     return st.multiselect(
         "Allow for",
         names,
-        key=key,
-        persist_state="session",
+        **address.bound(key, list[str](), names),
         placeholder="No covariates",
         help="Whatever these labels explain does not count. A number may act along a curve.",
     )

@@ -115,11 +115,14 @@ def differences(page: Evidence) -> None:
     first, second = page.groups[:2]
     if len(page.groups) > 2:
         left, right = st.columns(2, gap="medium")
+        picked = [page.comparison.groups[row] for row in page.selected]
+        usual = [group for group in dict.fromkeys([*picked, *page.groups]) if group is not None]
         with left:
-            first = choose("First group", page.groups, 0, "differs-first")
+            first = choose("First group", page.groups, page.groups.index(usual[0]), "differs-first")
         with right:
             others = [group for group in page.groups if group != first]
-            second = choose("Second group", others, 0, "differs-second")
+            place = others.index(next(group for group in usual if group != first))
+            second = choose("Second group", others, place, "differs-second")
     tuned = page.tuned
 
     def compute(refit: Refit) -> Differences:
