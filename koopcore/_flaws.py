@@ -46,16 +46,23 @@ def loud_channel(values: Floats, channels: tuple[str, ...]) -> list[Notice]:
 
 
 def rising(system: System) -> list[int]:
-    """The channels that only rise in every trial, as times and counters do."""
+    """The channels that only rise in every trial, as times and counters do.
+
+    A steady drift through zero with nothing beside it is no clock of anything, and is a signal.
+    """
     longest = max(trials := system.trials, key=len)
     some = longest[:: max(1, len(longest) // 24)]
     suspects = np.flatnonzero((some[1:] >= some[:-1]).all(axis=0) & (some[-1] > some[0]))
-    return [
+    found = [
         channel
         for channel in suspects.tolist()
         if all(np.all(trial[1:, channel] >= trial[:-1, channel]) for trial in trials)
         and only_rises(longest[:, channel])
     ]
+    if len(found) == longest.shape[1] and (longest[0] < 0).all():
+        steps = np.diff(longest, axis=0)
+        return [] if (steps.std(axis=0) < 0.3 * steps.mean(axis=0)).all() else found
+    return found
 
 
 def only_rises(values: NDArray[Any]) -> bool:

@@ -16,7 +16,7 @@ from koopcore._numerics._reduce import Reduction, Stretches, cut, sum_stretches
 from koopcore.typing import Complexes, Floats
 
 _EXACT = 1e-11  # a share of variance that is round-off
-_ABOVE_CHANCE = 1.15  # times the largest canonical correlation that unrelated frames would show
+ABOVE_CHANCE = 1.15  # times the largest canonical correlation that unrelated frames would show
 _GAP = 2.0  # between successive correlations, from which the data are a few modes in noise
 _STRETCHES_A_DIRECTION = 12
 
@@ -43,7 +43,7 @@ class Predictive:
         if self.stretches is None:
             return operator
         block, sums = self.blocks[0], self.stretches
-        white = _whitening(past := block.T @ sums.past @ block)
+        white = whitening(past := block.T @ sums.past @ block)
         link, next_link = (white.T @ block.T @ own for own in (sums.later, sums.after))
         errors = white @ next_link - operator @ white @ link
         left, strengths, right = np.linalg.svd(link, full_matrices=False)
@@ -83,11 +83,11 @@ def directions(frames: Frames, reduction: Reduction, rank: int) -> Predictive:
     moments = reduction.moments.centred(frames.pairs)
     reduction = replace(reduction, moments=moments)
     scales = reduction.singular_values / reduction.singular_values[0]
-    white, present = _whitening(moments.xx), moments.xx * scales
+    white, present = whitening(moments.xx), moments.xx * scales
     explained = white.T @ moments.xy
     if np.abs(moments.yy - explained.T @ explained).max() < _EXACT or not white.size:
         white = white if white.size else np.eye(len(scales), 1)
-        block, tied = _strongest(white, present, rank)
+        block, tied = strongest(white, present, rank)
         return Predictive(reduction, [block], present, tied)
 
     sums = sum_stretches(frames, reduction, apart := lag(frames)[0])
@@ -96,7 +96,7 @@ def directions(frames: Frames, reduction: Reduction, rank: int) -> Predictive:
     size = cut(scales, size)[0]
     # A few directions of a long window are narrow bands, and correlate as much as all of it would.
     share = min(max(size / sums.count, min(apart / sums.count, 1 / 6)), 0.5)
-    chance = _ABOVE_CHANCE * 2 * float(np.sqrt(share * (1 - share)))
+    chance = ABOVE_CHANCE * 2 * float(np.sqrt(share * (1 - share)))
     pasts, correlations, futures = _canonical(sums, size)
     order = int(np.sum(correlations > chance))
     ahead = np.r_[correlations[1:], np.inf]
@@ -107,15 +107,15 @@ def directions(frames: Frames, reduction: Reduction, rank: int) -> Predictive:
     if gaps.size and gaps[-1] < rank:
         # Spare directions would split the true modes, so they are fitted on their own.
         order = int(gaps[-1]) + 1
-        states = pasts[:, :order] @ _whitening(pasts[:, :order].T @ moments.xx @ pasts[:, :order])
+        states = pasts[:, :order] @ whitening(pasts[:, :order].T @ moments.xx @ pasts[:, :order])
         others = white @ linalg.null_space(states.T @ moments.xx @ white)
-        rest, tied = _strongest(others, present, rank - order)
+        rest, tied = strongest(others, present, rank - order)
         blocks, doubt = [states, rest] if rest.size else [states], 0.5 * chance
     else:
         leading = np.eye(len(scales), cut(scales, max(size, rank))[0])
-        leading = leading @ _whitening(leading.T @ moments.xx @ leading)
+        leading = leading @ whitening(leading.T @ moments.xx @ leading)
         ranking = loadings if order else present  # a brief ring-down is over before the later frame
-        block, tied = _strongest(leading if leading.size else white, ranking, rank)
+        block, tied = strongest(leading if leading.size else white, ranking, rank)
         blocks, doubt = [block], 1.4 * chance
     later, after = (own @ futures[:, :order] for own in (sums.later, sums.after))
     sums = replace(sums, future=np.eye(order), later=later, after=after)
@@ -125,12 +125,12 @@ def directions(frames: Frames, reduction: Reduction, rank: int) -> Predictive:
 def _canonical(sums: Stretches, size: int) -> tuple[Floats, Floats, Floats]:
     """Canonical directions of a frame, their correlations, and those of the later frame."""
     leading = np.eye(len(sums.past), size)
-    past, future = (leading @ _whitening(own[:size, :size]) for own in (sums.past, sums.future))
+    past, future = (leading @ whitening(own[:size, :size]) for own in (sums.past, sums.future))
     left, correlations, right = np.linalg.svd(past.T @ sums.later @ future, full_matrices=False)
     return past @ left, correlations, future @ right.T
 
 
-def _whitening(covariance: Floats) -> Floats:
+def whitening(covariance: Floats) -> Floats:
     """Combinations with unit variance and no covariance, as many as stand above round-off."""
     factor, order, rank, _ = linalg.lapack.dpstrf(covariance, tol=_EXACT)
     rank *= bool(covariance.diagonal().max() > _EXACT)
@@ -140,7 +140,7 @@ def _whitening(covariance: Floats) -> Floats:
     return white
 
 
-def _strongest(white: Floats, loadings: Floats, count: int) -> tuple[Floats, bool]:
+def strongest(white: Floats, loadings: Floats, count: int) -> tuple[Floats, bool]:
     """The `count` combinations of orthonormal directions that explain the most."""
     if not count or not white.size:
         return white[:, :0], False

@@ -233,16 +233,14 @@ def _without_clocks(values: Floats, clocks: list[int], channels: Sequence[str]) 
     if not clocks:
         return []
     values[clocks] = 0.0
-    keep = Choice("Fit them as signals", {"rising": "keep"})
     if not np.ptp(values, axis=1).any():
         raise DataError(
             "Its values only rise, as times and counters do, so they are no signal. Give spike "
-            "times to System.from_spikes, or set rising to keep to fit them as they are.",
-            [keep],
+            "times to System.from_spikes, or set rising to keep to fit them as they are."
         )
     names = listed([channels[index] for index in clocks])
     text = f"Channels that only rise, as times and counters do, play no part: {names}."
-    return [Notice(text, "rising", remedy=keep)]
+    return [Notice(text, "rising", remedy=Choice("Fit them as signals", {"rising": "keep"}))]
 
 
 def _centre(

@@ -236,9 +236,10 @@ def test_from_spikes_keeps_a_silent_end():
 
 
 def test_what_only_rises_is_never_fitted():
-    with pytest.raises(kc.DataError, match="from_spikes") as asked:
+    with pytest.raises(kc.DataError, match="from_spikes"):
         kc.spectrum(TRAINS[0])
-    assert len(kc.spectrum(TRAINS[0], **asked.value.choices[0].keywords).eigenvalues)
+    assert len(kc.spectrum(TRAINS[0], rising="keep").eigenvalues)
+    assert abs(kc.spectrum(np.linspace(-1, 1, 300)).eigenvalues[0] - 1) < 0.01
     signal = np.sin(np.arange(300) * 0.7)[:, None] + 0.1 * noise(300, 2)
     for clock in (np.arange(300) * 5.0, TRAINS[0], (np.arange(300) / 256).round(3)):
         result = kc.compare([signal, np.c_[clock, signal]])

@@ -8,7 +8,7 @@ from pathlib import Path
 from koopcore import METHODS, SETTINGS, Setting
 from koopcore.io import CORRECTIONS
 from koopui import cli
-from koopui.commands import compare, sweep
+from koopui.commands import classify, compare, sweep, timeline
 
 PAGES = sorted((Path(__file__).parents[1] / "docs").glob("*.md"))
 
@@ -39,7 +39,8 @@ def _methods() -> str:
 
 def _flags() -> str:
     """Those that are no setting or correction, each with the commands that take it."""
-    parsers = {"dashboard": cli.parser(), "`compare`": compare.parser(), "`sweep`": sweep.parser()}
+    commands = {"compare": compare, "sweep": sweep, "classify": classify, "timeline": timeline}
+    parsers = {"dashboard": cli.parser()} | {f"`{n}`": own.parser() for n, own in commands.items()}
     found: dict[tuple[str, str], list[str]] = {}
     for command, parser in parsers.items():
         for action in parser._actions:  # noqa: SLF001

@@ -13,7 +13,7 @@ from koopcore._fit import fit_model
 from koopcore._job import Job
 from koopcore._judge import judge, mode_energies
 from koopcore._numerics._reduce import Moments
-from koopcore._predictive import _ABOVE_CHANCE, _strongest, _whitening
+from koopcore._predictive import ABOVE_CHANCE, strongest, whitening
 from koopcore._prepare import Signal
 from koopcore._runtime._cache import NO_CACHE
 from koopcore._runtime._resources import CHUNK
@@ -151,14 +151,14 @@ def _fit(trials: list[Floats], lag: int, ridge: float) -> Record | None:
     pairs = ((0, 0), (0, 1), (1, 1), (2, 2), (0, 2), (0, 3))
     sums = np.array([parts[a].T @ parts[b] - means[a][:, None] * means[b] for a, b in pairs])
     xx, xy, yy, ff, later, after = sums / (sums[0].max() or 1.0)
-    past, future = _whitening(xx), _whitening(ff)
+    past, future = whitening(xx), whitening(ff)
     if not (past.size and future.size):
         return None
     left, strengths, right = np.linalg.svd(past.T @ later @ future)
     share = min(max(past.shape[1] / count, min(lag / count, 1 / 6)), 0.5)
-    chance = _ABOVE_CHANCE * 2 * np.sqrt(share * (1 - share))
+    chance = ABOVE_CHANCE * 2 * np.sqrt(share * (1 - share))
     order = len(strengths := strengths[strengths > chance])
-    rest = _strongest(past @ left[:, order:], xx, _BACKGROUND)[0]
+    rest = strongest(past @ left[:, order:], xx, _BACKGROUND)[0]
     basis = np.hstack([past @ left[:, :order], rest])
     xy, yy, size = basis.T @ xy @ basis, basis.T @ yy @ basis, basis.shape[1]
     state = np.arange(size) < order
