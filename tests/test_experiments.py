@@ -133,7 +133,7 @@ def test_a_crop_keeps_the_recordings_time_and_a_useless_events_file_loses_nothin
     [system], said = load(tmp_path / "a.csv", crop_start=2, crop_stop=4.5)
     assert (system.starts, system.lengths, system.events) == ((2.0,), (250,), ())
     assert "none lies within the recording" in said
-    with pytest.raises(kc.ReadError, match="Nothing lies from 30. It runs from 0 to 20 s"):
+    with pytest.raises(kc.ReadError, match=r"Nothing lies from 30\. It runs from 0 to 20 s"):
         kc.load(tmp_path / "a.csv", crop_start=30)
 
 
