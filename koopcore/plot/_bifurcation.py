@@ -96,13 +96,13 @@ def _frame(found: "Bifurcation", places: Floats, index: int, colour: str, mode: 
     # Thinning would cut an orbit's corners, so fewer orbits are drawn instead.
     places = places[: max(1, _MOST_POINTS // places.shape[1]), :_MOST_POINTS]
     gaps = np.full((len(places), 1, 2), np.nan)
-    lines = np.concatenate([places, gaps], axis=1).reshape(-1, 2)
+    x, y = np.concatenate([places, gaps], axis=1).reshape(-1, 2).T
     modes, spectrum = found.modes(index), found.comparison.spectra[index]
     mode = min(mode, len(modes) - 1)
     ring = _dots([modes[mode].real], [modes[mode].imag], color=_ORANGE, size=26)
     ring["marker"] |= {"symbol": "circle-open", "line": {"width": 2}}
     if colour == "none":
-        traces = [_line(*lines.T, _BLUE), _dots(*places[:, 0].T, color=_BLUE, size=7)]
+        traces = [_line(x, y, _BLUE), _dots(*places[:, 0].T, color=_BLUE, size=7)]
         ring = _dots([], [])
     else:
         function, chosen = found.eigenfunction(index, mode), _spaced(places)
@@ -113,7 +113,7 @@ def _frame(found: "Bifurcation", places: Floats, index: int, colour: str, mode: 
             look["color"] = np.degrees(np.angle(values)).round().astype(np.int16)
             look["size"] = (3 + 7 * np.sqrt(sizes)).astype(np.float32)
         dots = _dots(*places[chosen].T, coloraxis="coloraxis", **look)
-        traces = [_line(*lines.T, FAINT, 0.7), dots]
+        traces = [_line(x, y, FAINT, 0.7), dots]
         words = f"Its eigenfunction has a residual of {function.residual:.2g}"
         ring["hovertemplate"] = f"%{{x:.3f}}, %{{y:.3f}}<br>{words}<extra></extra>"
     values, sizes = spectrum.eigenvalues, 3 + 20 * np.sqrt(spectrum.weights)

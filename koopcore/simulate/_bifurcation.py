@@ -163,7 +163,7 @@ def bifurcation(text: str, progress: Progress | None = None, **settings: Any) ->
     fine = flow.make(progress, **given)
     orbits, rng = np.array([system.trials for system in fine]), np.random.default_rng(own["seed"])
     systems = [
-        System(samples, 1 / dt, system.group, system.group, channels=system.channels)
+        System(samples, 1 / dt, str(system.group), system.group, channels=system.channels)
         for system, orbit in zip(fine, orbits, strict=True)
         for samples in [observed(orbit[:, ::_FINER].copy(), own["noise"], rng)]
     ]
