@@ -200,6 +200,7 @@ def test_a_run_goes_on_in_another_process_beside_other_pages_and_can_be_stopped(
 @pytest.mark.parametrize(
     "remake", [None, lambda _: [System(np.sin(np.arange(99) * w)) for w in (1, 2)]]
 )
+@pytest.mark.usefixtures("on_a_thread")
 def test_a_recorded_run_opens_its_own_systems_or_says_whose(remake, monkeypatch):
     open_study("fmri")
     settings, outcome = _record.loads(_record.dumps(find("fmri").resolve(), panel._QUICK["fmri"]))

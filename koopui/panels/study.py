@@ -2,13 +2,15 @@
 
 import io
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 
 from koopcore import Setting
+from koopcore.typing import Progress
 from koopstudies import (
     AS_PUBLISHED,
     NOT_REPRODUCED,
@@ -30,6 +32,8 @@ from koopui.panels import running
 from koopui.paths import SAMPLES
 from koopui.state import STUDY, Session
 from koopui.text import count, markdown
+
+T = TypeVar("T")
 
 _SIZES = dict(zip(SIZES, ("Quick", "Standard", "Full size"), strict=True))
 _BADGES = {REPRODUCED: ("green", "check"), NOT_REPRODUCED: ("red", "close")}
@@ -225,8 +229,10 @@ def archive(asked: Request, found: Outcome) -> bytes:
 def _open(current: Session, run: Run, exhibit: Exhibit) -> None:
     title, systems = exhibit.title, exhibit.systems
     if run.recorded and (remake := find(run.asked.name).remake):
-        with st.spinner("Simulating the run's systems"):
-            systems = remake(run.asked.settings)
+        settings = run.asked.settings
+        with st.spinner("Simulating the run's systems", show_time=True):
+            work = jobs.apart(lambda _: remake(settings))
+            systems = _awaited(current, "study-systems", run.asked.name, work)
     elif run.recorded:
         fresh = _quick(current, run.asked.name).outcome.exhibits
         exhibit = next((other for other in fresh if other.title == title), fresh[0])
@@ -246,15 +252,20 @@ def _quick(current: Session, name: str) -> Run:
     asked = Request(name, preset(find(name), "quick"))
     if name not in _QUICK:
         work = partial(compute, name, asked.settings, SAMPLES, [])
-        job = running.keep(current, "quick-study", name, lambda: Job(work))
-        running.wait(job, "Run")
-        with results.explained():
-            if job.error:
-                raise job.error
-        if job.result is None:
-            st.stop()
-        _QUICK[name] = job.result
+        _QUICK[name] = _awaited(current, "quick-study", name, work)
     return Run(asked, _QUICK[name])
+
+
+def _awaited(current: Session, name: str, study: str, work: Callable[[Progress], T]) -> T:
+    """Ends the page if the work fails or is stopped."""
+    job = running.keep(current, name, study, lambda: Job(work))
+    running.wait(job, "Run")
+    with results.explained():
+        if job.error:
+            raise job.error
+    if job.result is None:
+        st.stop()
+    return job.result
 
 
 @cache
