@@ -196,7 +196,13 @@ def test_the_export_draws_the_ablation_and_its_script_repeats_the_session(
     systems = [own.replace(group=None, labels={"kind": own.group}) for own in contest[0]]
     grouped = koopcore.grouped(systems, "kind")
     sweep = koopcore.sweep(grouped, {"window": [2, 3, 4], "hop": [1], "rank": [2]}, seed=3, **START)
-    results = [sweep, koopcore.ablation(grouped, sample=(4, None), rank=2, **START), contest[1]]
+    other = koopcore.sweep(grouped, {"rank": [1, 3]}, **START)
+    results = [
+        other,
+        sweep,
+        koopcore.ablation(grouped, sample=(4, None), rank=2, **START),
+        contest[1],
+    ]
     Project(systems, sweep.settings, by="kind", results=results).save(tmp_path / "saved")
     project = koopcore.open_project(tmp_path / "saved")
     analysis = project.analysis()
@@ -210,8 +216,7 @@ def test_the_export_draws_the_ablation_and_its_script_repeats_the_session(
     assert runpy.run_path("repeat.py")["run"] == sweep
     printed = capsys.readouterr().out
     assert all(result.sentence in printed for result in results)
-    assert koopcore.group_test(analysis.comparison).p_value < sweep.p_value
-    assert f"(p = {sweep.p_value:.3g}), allowing for the tuning" in printed
+    assert f"(p = {2 * sweep.p_value:.3g}), allowing for the tuning" in printed
 
 
 def test_noise_has_the_stated_size_and_lowers_the_score():

@@ -24,6 +24,7 @@ from koopui.state import SIMULATION, Session
 
 pytestmark = pytest.mark.usefixtures("checked_figures")
 
+TWO_CELLS = {"sweep-extend": "False", "sweep-window-values": "4, 8", "sweep-rank-values": "2"}
 TABS = {
     "Tune": ["Sweep", "Suggest settings", "Robustness", "History"],
     "Ablation": ["Embedding and selection", "Methods side by side", "Added noise"],
@@ -101,6 +102,7 @@ def test_a_sweep_opens_by_itself_and_counts_once_it_is_chosen_from_or_asked_for(
 
     app.toggle("sweep-extend").set_value(False)
     app.text_input("sweep-window-values").set_value("3, 999")
+    app.text_input("sweep-rank-values").set_value("2")
     run(app.multiselect("sweep-over").set_value(["window", "rank", "hop", "delays"]))
     app.text_input("sweep-hop-values").set_value("1:2")
     run(app.text_input("sweep-delays-values").set_value("5"))
@@ -118,7 +120,7 @@ def test_a_sweep_opens_by_itself_and_counts_once_it_is_chosen_from_or_asked_for(
 def test_a_stopped_sweep_resumes_after_a_reload_and_goes_on_under_another_page(monkeypatch):
     turns, step = threading.Semaphore(2), Sweeper.step
     monkeypatch.setattr(Sweeper, "step", lambda *own: turns.acquire(timeout=60) and step(*own))
-    app, current = start("Tune", family(copies=2, steps=70), link={"sweep-extend": "False"})
+    app, current = start("Tune", family(copies=2, steps=70), link=TWO_CELLS)
     finish(app)
     run(app.text_input("sweep-window-values").set_value("2, 3, 5, 6"))
     press(app, "Start the sweep")
@@ -142,7 +144,7 @@ def test_a_stopped_sweep_resumes_after_a_reload_and_goes_on_under_another_page(m
 
 def test_large_data_open_on_a_subsample_and_bad_values_get_a_message(monkeypatch):
     monkeypatch.setattr("koopui.panels.work.sample_for", lambda *given: (4, 50))
-    app, current = start("Tune", family(copies=3, steps=60), link={"sweep-extend": "False"})
+    app, current = start("Tune", family(copies=3, steps=60), link=TWO_CELLS)
     assert "a subsample: 4 of the 6 systems, and the first 50 steps" in words(app.caption)
     finish(run(finish(app).toggle("all-data").set_value(True)))
     assert [job.held.now.result().systems for job in current.jobs] == [4, 6]
@@ -160,6 +162,7 @@ def test_a_suggestion_an_ablation_cell_and_the_best_method_are_applied():
     assert (current.method, current.chosen) == ("cka", {"downsample": 15})
     assert not app.main.button
     current.apply("koopstd-weighted", {"downsample": 15, "rank": 2})
+    systems = current.dataset.systems
     app = finish(reload("Ablation", current, {}))
     assert "Ablation" in [finding.title for finding in current.findings]
     assert current.dataset.history == []
@@ -212,7 +215,7 @@ def test_every_tab_gives_a_figure_or_a_reason(case, method):
     }
     for page, tabs in TABS.items():
         for tab in tabs:
-            app = finish(reload(page, current, link | {f"{page.lower()}-tab": tab}))
+            app = finish(reload(page, current, TWO_CELLS | link | {f"{page.lower()}-tab": tab}))
             assert app.get("plotly_chart") or app.table or app.error or app.info
     assert not any("failed with" in str(job.error) for job in current.jobs)
 

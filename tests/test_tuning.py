@@ -129,7 +129,7 @@ def test_a_winner_at_the_edge_extends_the_grid_by_two_steps_at_most():
     assert "at the grid's edge in window" in fixed.details[0]
     assert [cell.values for cell in extended.cells] == [(1,), (2,), (4,), (8,)]
     assert extended.best.score < 1e-3 < fixed.best.score  # two tones need four samples
-    assert "extended it to window 4, 8" in extended.details[0]
+    assert "extended it to window (4, 8)" in extended.details[0]
 
 
 def test_an_extension_reaches_neither_the_held_out_labels_nor_the_p_value(monkeypatch):

@@ -62,8 +62,8 @@ PICTURES = {
         "Sweep",
         "The score at each setting of the last sweep of these data, and of more than two settings "
         "the best of the rest. × marks what is impossible.",
-        lambda a: plot.sweep(a.runs[-1]),
-        lambda a: a.runs,
+        lambda a: plot.sweep([run for run in a.runs if not run.rivals][-1]),
+        lambda a: any(not run.rivals for run in a.runs),
     ),
 }
 KINDS = ("svg", "png")

@@ -90,7 +90,13 @@ def _intervals(result: Result, colour: Callable[[int, str], str]) -> go.Figure:
     left, right = (
         (0.0, 1.0) if objective.is_share else (known.min(initial=0), known.max(initial=0.1))
     )
-    spare, traces, words = 0.02 * (right - left), [], []
+    spare, words, faint = 0.02 * (right - left), [], {"mode": "lines", "hoverinfo": "skip"}
+    rails = [(x, row) for row in range(len(names)) for x in (left, right, None)]
+    traces: list[Trace] = [_path(rails) | faint | {"line": {"color": FAINT, "width": 1}}]
+    if chance > 0:  # a tick on each rail, since a line would cross the names
+        ticks = [(chance, y) for row in range(len(names)) for y in (row - 0.12, row + 0.12, None)]
+        word = {"x": [chance], "y": [len(names) - 0.7], "text": ["chance"], "mode": "text"}
+        traces += [_path(ticks) | faint | {"line": {"color": GREY, "width": 2}}, faint | word]
     for row, (name, (score, low, high, _)) in enumerate(named):
         if np.isnan(score):
             words.append(f"{escaped(name)}: not scored")
@@ -103,23 +109,26 @@ def _intervals(result: Result, colour: Callable[[int, str], str]) -> go.Figure:
             {"x": [low, high], "y": [row, row], "mode": "lines", "line": line, "hoverinfo": "skip"},
             {"x": [score], "y": [row], "hovertext": [hover]} | point | _HOVER,
         ]
-    labels = {"x": [left] * len(names), "y": np.arange(len(names)) - 0.42, "text": words}
+    labels = {"x": [left] * len(names), "y": np.arange(len(names)) - 0.32, "text": words}
     traces.append(labels | {"mode": "text", "textposition": "middle right", "hoverinfo": "skip"})
     title = f"{objective.title}, with 95% interval"
     return figure(
         traces,
-        90 + 38 * len(names),
+        80 + 42 * len(names),
         showlegend=False,
-        margin={"l": 14, "r": 24, "t": 24},
-        shapes=[level("chance", chance, upright=True) | {"layer": "below"}] if chance > 0 else [],
+        margin={"l": 14, "r": 24, "t": 8},
         xaxis=axis(title, tickformat=objective.form, range=[left - spare, right + spare]),
         yaxis={
-            "range": [len(names) - 0.6, -0.8],
+            "range": [len(names) - 0.45, -0.7],
             "showticklabels": False,
             "showgrid": False,
             "zeroline": False,
         },
     )
+
+
+def _path(points: Sequence[tuple[float | None, float | None]]) -> Trace:
+    return {"x": [x for x, _ in points], "y": [y for _, y in points]}
 
 
 def noise(batch: NoiseCurve) -> go.Figure:

@@ -262,9 +262,9 @@ class SweepChart:
             return ""
         if cell.score is None:
             return "×"
-        star = "★" if cell is self.result.best and len(self._cells) > 1 else ""
+        star = "★<br>" if cell is self.result.best and len(self._cells) > 1 else ""
         lost = f"<br>{cell.lost:,} lost" if cell.lost else ""
-        return f"{star} {self.objective.text(cell.score)}{lost}".strip() if worded else star
+        return f"{star}{self.objective.text(cell.score)}{lost}" if worded else star[:1]
 
     def _hover(self, spot: Point) -> str:
         if (cell := self._cells.get(spot)) is None:
@@ -305,18 +305,11 @@ class SweepChart:
         )
 
 
-def level(name: str, value: float, upright: bool = False) -> dict[str, Any]:
+def level(name: str, value: float) -> dict[str, Any]:
     """A named, dashed line across a plot."""
-    along, across = "yx" if upright else "xy"
-    ends = {f"{along}ref": "paper", f"{along}0": 0, f"{along}1": 1}
     label = {"text": name, "textposition": "end", "font": {"color": GREY, "size": 11}}
-    return ends | {
-        "type": "line",
-        f"{across}0": value,
-        f"{across}1": value,
-        "line": {"color": GREY, "dash": "dash", "width": 1},
-        "label": label | ({"textangle": 0, "yanchor": "bottom"} if upright else {}),
-    }
+    line = {"type": "line", "line": {"color": GREY, "dash": "dash", "width": 1}, "label": label}
+    return line | {"xref": "paper", "x0": 0, "x1": 1, "y0": value, "y1": value}
 
 
 def wrapped(message: str) -> list[str]:

@@ -189,8 +189,8 @@ class Grid(Batch):
         clear = (first - last).p_value * len(scores) * (len(scores) - 1) / 2 <= ALPHA
         return (
             f"The {objective.noun} ranges{so_far} from {objective.text(low)} with "
-            f"“{title(worst)}” to {objective.text(high)} with “{title(best)}”, a gap that chance "
-            f"{'is unlikely to' if clear else 'could'} explain."
+            f"“{title(worst)}” to {objective.text(high)} with “{title(best)}”. As the widest of "
+            f"many, that gap is {'' if clear else 'not '}significant."
         )
 
     @property

@@ -59,6 +59,8 @@ class Estimate:
 
         score, error, count = self.score, self.error or 0.0, len(set(self.units))
         t = float(stdtrit(max(count - 1, 1), 0.975))
+        if self.paired and self.objective.is_share and error < 1e-9:
+            error = t / (count + t**2)  # so many more subjects could differ, by Wilson's bound
         if self.paired or not self.objective.is_share:
             most = 1.0 - self.objective.worst if self.paired else 1.0
             return max(score - t * error, -most), min(score + t * error, most)
@@ -97,7 +99,7 @@ def winner(measures: Mapping[K, Measure], fold: int = 0) -> K:
 def judged(scorer: Scorer, chosen: Sequence[Measure]) -> Estimate:
     """Each system under the cells that were `chosen`, one a fold, by the folds that held it out."""
     folds = np.array(scorer.folds[: len(chosen)])
-    rows = folds.any(axis=0)
+    rows = folds.sum(axis=0) > 0
     values = (folds * [own.values for own in chosen]).sum(axis=0)[rows] / folds.sum(axis=0)[rows]
     return Estimate(values, scorer.labels.subjects[rows], scorer.objective, rows)
 

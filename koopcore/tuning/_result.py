@@ -166,7 +166,7 @@ class Sweep(Result):
         for place, (name, planned) in enumerate(self.grid.items()):
             tried = {cell.values[place] for cell in self.cells} - {None}
             if beyond := sorted(tried - set(planned)):
-                added.append(f"{name.replace('_', ' ')} {', '.join(map(word, beyond))}")
+                added.append(f"{name.replace('_', ' ')} ({', '.join(map(word, beyond))})")
             value, rungs = self.best.values[place], ladder(name, sorted(tried))
             if value in rungs[1:-1] and value in (min(tried), max(tried)):
                 edges.append(name.replace("_", " "))

@@ -1,6 +1,5 @@
 """A stated part of large data, on which many settings can be tried in a short time."""
 
-import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -54,7 +53,7 @@ def checked_sample(sample: Any) -> Sample | None:
         return None
     whole = isinstance(sample, list | tuple) and len(sample) == 2
     if not whole or not all(
-        n is None or (isinstance(n, numbers.Integral) and n > 1) for n in sample
+        n is None or (isinstance(n, int | np.integer) and n > 1) for n in sample
     ):
         raise SettingsError(
             f"The sample is {sample!r}. Give (systems, steps), each above 1 or None."

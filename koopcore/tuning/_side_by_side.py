@@ -160,14 +160,19 @@ class SideBySide(Batch):
         noun, so_far = "held-out " * (self.budget > 1) + noun, " so far" * bool(self.waiting)
         if not others:
             return f"With “{entry_title(best)}”, the {noun} is {own}."
-        words = f"“{entry_title(best)}” has the highest {noun}{so_far}: {own}."
-        if (gap := own - others[0][1]).score < 1e-9:
-            words = f"“{entry_title(best)}” and “{entry_title(others[0][0])}” share the highest "
-            words += f"{noun}{so_far}: {own}."
-        elif others[0][0] != self.reference:  # these two were picked from all pairs
-            clear = gap.p_value * len(scores) * len(others) / 2 <= ALPHA
-            verdict = "is unlikely to" if clear else "could"
-            words += f" Chance {verdict} explain its lead over “{entry_title(others[0][0])}”."
+        level = [name for name in scores if own.score - scores[name].score < 1e-9]
+        if self.reference in level:
+            return (
+                f"No method{so_far} beats “{entry_title(self.reference)}”, whose {noun} is {own}."
+            )
+        words: str = f"“{entry_title(best)}” has the highest {noun}{so_far}: {own}"
+        words += f", level with {len(level) - 1} more." if level[1:] else "."
+        if not level[1:] and (second := others[0][0]) != self.reference:
+            pairs = len(scores) * len(others) / 2  # these two were picked from all
+            clear = (own - scores[second]).p_value * pairs <= ALPHA
+            words += (
+                f" Its lead over “{entry_title(second)}” is {'' if clear else 'not '}significant."
+            )
         if lead := self._leads(scores).get(best):
             words += f" Against “{entry_title(self.reference)}” that is {lead[0]}"
             words += f", p = {p_text(lead[1])}."

@@ -2,9 +2,10 @@
 
 import html
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
+import plotly.graph_objects as go
 import streamlit as st
 
 from koopcore import DEFAULT_METHOD, METHODS, SETTINGS, plot
@@ -56,6 +57,11 @@ def grid(current: Session) -> None:
     job, run = _job(current, "Ablation", score, partial(Grid, part=part, basis=basis))
     palette = charts.palette(current)
 
+    @cache  # while the job runs, the grid is drawn again and again
+    def figure(point: Point) -> go.Figure:
+        batch = run.work
+        return plot.ablation_cell(batch.records[point], batch.scorer.systems, palette, _CELL_HEIGHT)
+
     def draw() -> None:
         batch = run.now
         st.markdown(markdown(batch.sentence))
@@ -66,7 +72,7 @@ def grid(current: Session) -> None:
         for embedding in EMBEDDINGS:
             for column, selection in zip(st.columns(3, border=True), SELECTIONS, strict=True):
                 with column, st.container(gap="xxsmall"):
-                    if _cell(batch, point := (embedding, selection), palette):
+                    if _cell(batch, point := (embedding, selection), figure):
                         _apply(current, run, batch.settings(point), partial(batch.as_sweep, point))
         count = len(batch.scorer.systems)
         mapped, drawn = (
@@ -237,7 +243,7 @@ def _legend(batch: Grid, palette: Palette) -> None:
         st.html(f'<div style="font-size: 0.8rem">{" ".join(entries)}</div>')
 
 
-def _cell(batch: Grid, point: Point, palette: Palette) -> bool:
+def _cell(batch: Grid, point: Point, figure: Callable[[Point], go.Figure]) -> bool:
     """Returns whether its button was pressed."""
     found, record, key = batch.cells.get(point), batch.records.get(point), "-".join(point)
     st.markdown(f"**{title(point)}**")
@@ -248,14 +254,13 @@ def _cell(batch: Grid, point: Point, palette: Palette) -> bool:
         return False
     best = len(batch.whole) > 1 and batch.whole.get(point) == max(batch.whole.values())
     st.badge(str(batch.estimate(point)), color="green" if best else "gray")
-    figure = plot.ablation_cell(record, batch.scorer.systems, palette, _CELL_HEIGHT)
-    charts.show(figure, f"cell-{key}", f"Map and eigenvalues with {title(point)}")
+    charts.show(figure(point), f"cell-{key}", f"Map and eigenvalues with {title(point)}")
     equal = batch.equal(point)
     remarks = (
         f"= {title(equal[0])}" if equal else batch.role(point),
         f"{found.lost:,} lost" if found.lost else "",
         f"stress {float(record['stress']):.2f}",
     )
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.caption(markdown("; ".join(filter(None, remarks))), help=markdown(found.problem) or None)
         return st.button("Apply", key=f"apply-{key}", type="tertiary")

@@ -44,11 +44,11 @@ class _Side:
     scores: dict[str, Estimate]
 
 
-def show(current: Session, sample: Sample | None) -> None:
+def buttons(current: Session) -> None:
     """The address holds the pinned settings, and their result is that of the data in use."""
     if len(current.dataset.systems) < 2:
         return
-    now, pinned = work.settled(current), _read(address.get("pin", list[str]()))
+    now, pinned = work.settled(current), _read()
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
             "Pin the current result",
@@ -58,9 +58,16 @@ def show(current: Session, sample: Sample | None) -> None:
             on_click=address.put,
             args=("pin", _written(now)),
         )
-        if pinned is None:
-            return
-        st.button("Unpin", type="tertiary", on_click=address.put, args=("pin", None))
+        if pinned:
+            st.button("Unpin", type="tertiary", on_click=address.put, args=("pin", None))
+            st.caption("[Pinned and current](#pinned) are side by side below.")
+
+
+def show(current: Session, sample: Sample | None) -> None:
+    now, pinned = work.settled(current), _read()
+    if pinned is None or len(current.dataset.systems) < 2:
+        return
+    st.subheader("Pinned and current", anchor="pinned")
     score = partial(_sides, current.dataset.systems, (pinned, now), sample)
     key = current.data_key, pinned, now, sample
     job = running.keep(current, "pinned", key, lambda: Job(score))
@@ -79,9 +86,9 @@ def _written(settings: dict[str, Any]) -> list[str]:
     return [f"{n}:{word(v)}" for n, v in settings.items() if n in kept or v != usual[n]]
 
 
-def _read(words: list[str]) -> dict[str, Any] | None:
+def _read() -> dict[str, Any] | None:
     """None if there is no pin, or a link has damaged it."""
-    texts = dict(own.partition(":")[::2] for own in words)
+    texts = dict(own.partition(":")[::2] for own in address.get("pin", list[str]()))
     try:
         values = defaults(method := texts.pop("method", ""))
         values |= {name: parse(name, text)[0] for name, text in texts.items()}
@@ -128,6 +135,7 @@ def _compared(current: Session, sides: list[_Side]) -> None:
         with column:
             st.markdown(f"**{label}**")
             figure = plot.heatmap(side.comparison, palette=charts.palette(current), height=340)
+            figure.update_layout(margin={"l": 10}, yaxis={"showticklabels": False})
             charts.show(figure, f"{label.lower()}-distances", f"{label} distances")
             for reason in side.comparison.skipped[:1]:
                 st.caption(markdown(f"{len(side.comparison.skipped):,} lost. {reason}"))

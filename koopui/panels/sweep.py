@@ -61,6 +61,7 @@ def sweep(current: Session) -> None:
         )
         independent = OBJECTIVES[objective].needs_groups and independence(current)
         show = _shown(list(texts))
+        pinned.buttons(current)
     start = _without(whole, list(texts))
     # What the page opens on runs by itself. Once the user changes it, they say when it is ready.
     names = ["objective", "extend", "search", "over", *(f"{name}-values" for name in texts)]
@@ -119,13 +120,14 @@ def _objective(current: Session) -> str:
     ]
     usual = default_objective(current.dataset.systems)
     usual = usual if usual in options else options[0]
-    return st.selectbox(
+    chosen: str = st.selectbox(
         "Objective",
         options,
         format_func=lambda name: OBJECTIVES[name].title,
         help=OBJECTIVES[address.get("sweep-objective", usual, options)].summary,
         **address.bound("sweep-objective", usual, options),
     )
+    return chosen
 
 
 def _axes_inputs(current: Session, start: dict[str, Any]) -> dict[str, str]:
@@ -243,6 +245,8 @@ def _rate(current: Session, sweeper: Sweeper) -> float | None:
 
 def _caption(result: Sweep, hidden: Sequence[str]) -> str:
     words = ["Click a cell to apply it. Red marks your settings, and × what is impossible."]
+    if result.extend and result.complete and "extended" in "".join(result.details):
+        words.append("Beyond the edge, only the winners' neighbours are tried.")
     if hidden:
         words.append(
             f"Each cell has its best {joined([SETTINGS[n].label.lower() for n in hidden])}."

@@ -40,7 +40,7 @@ class Run(Generic[W]):
             while waiting := work.waiting:
                 stage = "Scored", work.done, work.total
                 report(*stage)
-                work.step(waiting[0], lambda *_, stage=stage: report(*stage))  # type: ignore[misc]
+                work.step(waiting[0], lambda *_, stage=stage: report(*stage))
         finally:
             if self.counts and isinstance(work, Sweeper):
                 self.save(work.result())
