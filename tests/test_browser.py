@@ -220,7 +220,7 @@ def test_work_outlives_a_refresh_is_private_and_reopens_from_its_project(arrive,
         zipfile.ZipFile(download(page, "Everything")).namelist()
     )
 
-    other = arrive(page.url.replace("Export", "Data"))
+    other = arrive("/Data?data=own&window=15")
     other.get_by_text("140 systems").wait_for()
     other.locator(browser.FILES).first.set_input_files(saved)
     other.get_by_text("6 systems in 2 groups").wait_for()

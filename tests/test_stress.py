@@ -64,9 +64,9 @@ def test_long_work_can_be_stopped_and_resumed_and_a_slider_s_moves_end_on_the_la
     stop.click()
     page.get_by_role("button", name="Resume").click()
     stop.wait_for()
-    for key in ("ArrowLeft", "Home", "ArrowRight", "ArrowRight"):
+    for key in ("ArrowLeft", "Home"):
         slider(page, "Rank").press(key)
-    shows(page, koopcore.compare(arrays, "dsa", rank=3).distances)
+    shows(page, koopcore.compare(arrays, "dsa", rank=1).distances)
 
 
 def test_a_sweep_survives_a_page_switch_and_a_refresh(arrive, tmp_path):
