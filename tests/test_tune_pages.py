@@ -204,19 +204,18 @@ AWKWARD = {
 @pytest.mark.parametrize(
     ("case", "method"), [*((case, "koopstd-weighted") for case in AWKWARD), ("no groups", "cka")]
 )
-def test_every_tab_gives_a_figure_or_a_reason(case, method):
+def test_every_tab_gives_a_figure_or_a_reason(case, method, monkeypatch):
+    monkeypatch.setattr(work, "_FIRST_DRAW", 120)  # so that each is drawn once, when it is done
+    monkeypatch.setattr("koopui.panels.suggest._AT_ONCE", 120)
+    monkeypatch.setattr("koopui.panels.pinned._AT_ONCE", 120)
     systems = AWKWARD[case](family(copies=2, steps=60))
-    current = Session(SIMULATION, {SIMULATION: Dataset.of("Test", "", systems)})
-    current.apply(method, {"rank": 2})
-    link = {
-        "ablation-methods": ["koopstd", "cka"],
-        "noise-methods": [""],
-        "pin": ["method:koopstd"],
-    }
+    link = {"ablation-methods": ["koopstd", "cka"], "noise-methods": [""], "pin": "method:koopstd"}
+    app, current = start("Tune", systems, method, TWO_CELLS | link)
     for page, tabs in TABS.items():
         for tab in tabs:
-            app = finish(reload(page, current, TWO_CELLS | link | {f"{page.lower()}-tab": tab}))
-            assert app.get("plotly_chart") or app.table or app.error or app.info
+            if tab != "Sweep":
+                open_tab(app.switch_page(f"pages/{page}.py"), page, tab)
+            assert app.main.get("plotly_chart") or app.table or app.error or app.info
     assert not any("failed with" in str(job.error) for job in current.jobs)
 
 
