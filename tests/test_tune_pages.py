@@ -180,7 +180,7 @@ def test_the_robustness_text_speaks_only_of_what_is_mapped():
     systems = [own.replace(group=None) for own in family(copies=2, steps=60)]
     app, _ = start("Tune", systems, "cka", {"tune-tab": "Robustness"})
     text = words([*finish(app).main.markdown, *app.main.caption])
-    assert "from 1 to 2" in text
+    assert "downsample by 1 to 2" in text
     assert not re.search("window|frame|label", text)
     assert (
         "of the 1" not in sweep(systems, {"downsample": [1]}, "cka", objective="agreement").sentence

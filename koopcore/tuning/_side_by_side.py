@@ -149,7 +149,7 @@ class SideBySide(Batch):
 
     @property
     def title(self) -> str:
-        return "Methods side by side" + ", tuned" * (self.budget > 1)
+        return "Methods side by side, tuned" if self.budget > 1 else "Methods side by side"
 
     @property
     def sentence(self) -> str:

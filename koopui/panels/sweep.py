@@ -96,7 +96,7 @@ def robustness(current: Session) -> None:
         job, run = work.keep(current, "Robustness map", (start, conclusion, how), make)
         _show(current, job, run, "robustness")
     ranges = [
-        f"{SETTINGS[name].label.lower()} from {word(values[0])} to {word(values[-1])}"
+        f"{SETTINGS[name].label.lower()} {word(values[0])} to {word(values[-1])}"
         for name, values in run.work.axes.items()
     ]
     flattered = " If you tuned on these labels, your own cell is flattered: go by the share."
