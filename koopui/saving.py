@@ -313,7 +313,7 @@ def _title(key: str, dataset: Dataset) -> str:
 
 def _fields(dataset: Dataset, method: str, chosen: dict[str, Any]) -> dict[str, Any]:
     """Results are kept while the data are the same, each with any settings that it rests on."""
-    results = []
+    results: list[dict[str, Any]] = []
     for state, found in list(dataset.findings.values()):
         match state:
             case _ if state == dataset.basis(found):

@@ -21,11 +21,11 @@ def rhythm(rng, cycles, steps, modulus=0.97):
     return np.column_stack([state.real, state.imag]) * np.sqrt(1 - modulus**2)
 
 
-def write_recordings(folder):
-    """20 subjects in 3 conditions: odd ones as CSV, even ones as MAT."""
+def write_recordings(folder, subjects=20):
+    """Subjects in 3 conditions: odd ones as CSV, even ones as MAT."""
     folder.mkdir(parents=True)
     rng, steps, names = np.random.default_rng(0), 1500, ["Fz", "Cz", "Pz", "Oz", "C3", "C4"]
-    for subject in range(1, 21):
+    for subject in range(1, subjects + 1):
         mixing, shared = rng.normal(size=(4, len(names))), rng.normal(35, 1)
         for condition, own in RHYTHMS.items():
             hertz = (own + rng.normal(0, 0.3), shared)
@@ -42,17 +42,17 @@ def write_recordings(folder):
     (folder / DAMAGED).write_bytes((folder / DAMAGED).read_bytes()[:5000])
 
 
-def write_hidden_states(folder):
-    """A file for each of 4 models, with 50 padded sequences in each."""
+def write_hidden_states(folder, sequences=50):
+    """A file for each of 4 models, with padded sequences in each."""
     folder.mkdir(parents=True)
     rng, tokens = np.random.default_rng(0), 128
     for kind, period in PERIODS.items():
         for width in WIDTHS:
             readout = rng.normal(size=(4, width))
-            latent = [[rhythm(rng, 1 / p, tokens) for p in (period, 40)] for _ in range(50)]
+            latent = [[rhythm(rng, 1 / p, tokens) for p in (period, 40)] for _ in range(sequences)]
             states = np.array([np.hstack(pair) for pair in latent]) @ readout
             states += 0.3 * rng.normal(size=states.shape)
-            mask = np.arange(tokens) < rng.integers(100, tokens + 1, (50, 1))
+            mask = np.arange(tokens) < rng.integers(100, tokens + 1, (sequences, 1))
             tensors = {
                 "hidden_states": (states * mask[..., None]).astype(np.float16),
                 "attention_mask": mask.astype(np.int64),

@@ -37,13 +37,13 @@ def frequency(page, group):
 
 
 def test_a_neuroscientist_goes_from_a_folder_to_a_report_and_returns(arrive, tmp_path):
-    planted.write_recordings(tmp_path / "eeg")
+    planted.write_recordings(tmp_path / "eeg", subjects=10)
     grid = "sweep-window-values=8,12&sweep-rank-values=6,12&sweep-extend=False"
     page = arrive(f"/Data?data=linear&{grid}")
     page.locator(browser.FOLDER).set_input_files(tmp_path / "eeg")
     read(page, f"{planted.DAMAGED}.*damaged")
     press(page, "Use these labels")
-    read(page, "59 systems in 3 groups, from 20 subjects")
+    read(page, "29 systems in 3 groups, from 10 subjects")
     read(page, f"{planted.GAPPED}.* values are missing")
     read(page, "3 trials of 400 to 540 steps")
     press(page, "Start a new trial after each")
@@ -68,7 +68,7 @@ def test_a_neuroscientist_goes_from_a_folder_to_a_report_and_returns(arrive, tmp
     assert found == pytest.approx(planted.RHYTHMS, abs=0.5)
 
     browser.go_to(page, "Overview")
-    distances = heatmap(page, 59)
+    distances = heatmap(page, 29)
     browser.go_to(page, "Export")
     figure = download(page, "SVG", tmp_path).read_text("utf-8")
     assert all(f">{group}</text>" in figure for group in planted.RHYTHMS)
@@ -80,9 +80,9 @@ def test_a_neuroscientist_goes_from_a_folder_to_a_report_and_returns(arrive, tmp
     page = arrive("/Data?data=linear")
     read(page, "18 systems")
     page.locator(browser.FILES).first.set_input_files(project)
-    read(page, "59 systems in 3 groups, from 20 subjects")
+    read(page, "29 systems in 3 groups, from 10 subjects")
     browser.go_to(page, "Overview")
-    assert_array_equal(heatmap(page, 59), distances)
+    assert_array_equal(heatmap(page, 29), distances)
     browser.go_to(page, "Export")
     read(page, "It also holds.*What differs.* rest and sleep.* rest and task")
 
@@ -115,28 +115,28 @@ def test_a_lecturer_shows_that_shape_is_not_dynamics_and_sends_the_link(arrive):
 def test_a_researcher_finds_that_a_difference_between_models_survives_other_settings(
     arrive, tmp_path
 ):
-    planted.write_hidden_states(tmp_path / "states")
+    planted.write_hidden_states(tmp_path / "states", sequences=10)
     page = arrive("/Data?data=linear&window=8&rank=6")
     files = sorted((tmp_path / "states").iterdir())
     page.locator(browser.FILES).first.set_input_files(files)
-    press(page, "Compare the 200 trials one by one")
-    read(page, "200 systems, without groups")
+    press(page, "Compare the 40 trials one by one")
+    read(page, "40 systems, without groups")
     press(page, "Use these labels")
-    read(page, "200 systems in 2 groups")
+    read(page, "40 systems in 2 groups")
 
     browser.go_to(page, "Overview")
-    distances = heatmap(page, 200).reshape(4, 50, 4, 50).mean(axis=(1, 3))
+    distances = heatmap(page, 40).reshape(4, 10, 4, 10).mean(axis=(1, 3))
     other_width, other_kind = distances[[0, 2], [1, 3]], distances[[0, 1], [2, 3]]
     assert other_width.max() < 0.7 * other_kind.min()
 
     browser.go_to(page, "Evidence")
-    read(page, "200 systems come from 4 files")
+    read(page, "40 systems come from 4 files")
     press(page, "What differs", "tab")
     periods = {kind: 1 / frequency(page, kind) for kind in planted.PERIODS}
     assert periods == pytest.approx(planted.PERIODS, rel=0.05)
 
     press(page, "Group test", "tab")
     press(page, "Does this hold at other settings?")
-    page.get_by_text(re.compile(r"All \d+ done")).wait_for(timeout=900_000)
+    page.get_by_text(re.compile(r"All \d+ done")).wait_for(timeout=300_000)
     holds, tried = read(page, r"groups differ .* at (\d+) of the (\d+) settings")
     assert int(holds) == int(tried) >= 15

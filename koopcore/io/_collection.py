@@ -66,7 +66,7 @@ class Collection:
         """About how many bytes its samples and uploads take, with those kept for an undo."""
         sizes = _undo.held(list(self.parts.values()))
         for step in (*self._past, *self._future):
-            sizes |= _undo.weight(step)
+            sizes |= step.held
         return sum(sizes.values())
 
     @property
@@ -93,9 +93,8 @@ class Collection:
         step.context = {name: own for name, own in step.context.items() if own != now[name]}
         counted, total = set(_undo.held(list(self.parts.values()))), 0
         for age, own in enumerate(self._past[::-1]):
-            sizes = _undo.weight(own)
-            total += sum(size for key, size in sizes.items() if key not in counted)
-            counted.update(sizes)
+            total += sum(size for key, size in own.held.items() if key not in counted)
+            counted.update(own.held)
             if age and (total > _undo.MOST_BYTES or age >= _undo.MOST_STEPS):
                 del self._past[:-age]
                 break

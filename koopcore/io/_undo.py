@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,13 @@ class Step:
         several = f"{len(self.keys):,} files"
         return self.what.format(next(iter(self.keys)) if len(self.keys) == 1 else several)
 
+    @cached_property
+    def held(self) -> dict[int, int]:
+        """With an estimate for its labels."""
+        parts = self.parts.values()
+        entries = sum(2 + len(p.edits) + sum(map(len, p.marks.values())) // 30 for p in parts)
+        return held(parts) | {id(self): 300 * entries}
+
 
 def copied(part: Part, original: Reading) -> Part:
     edits = {name: dict(own) for name, own in part.edits.items()}
@@ -73,10 +81,3 @@ def held(parts: Iterable[Part]) -> dict[int, int]:
             if not isinstance(source.content, Path):
                 sizes[id(source.content)] = source.size
     return sizes
-
-
-def weight(step: Step) -> dict[int, int]:
-    """With an estimate for its labels."""
-    parts = step.parts.values()
-    entries = sum(2 + len(part.edits) + sum(map(len, part.marks.values())) // 30 for part in parts)
-    return held(parts) | {id(step): 300 * entries}
