@@ -26,6 +26,7 @@ from koopcore import (
 )
 from koopcore.export import WorkFolder
 from koopcore.io import Collection
+from koopcore.plot.style import shorten
 from koopui.datasets import Dataset
 from koopui.paths import WORK_VARIABLE
 from koopui.samples import SAMPLE_SETS
@@ -308,7 +309,9 @@ def _about(path: Path) -> Saved:
 
 def _title(key: str, dataset: Dataset) -> str:
     is_files = key == OWN or any(part.source for part in list(dataset.parts.values()))
-    return (listed(list(dataset.parts), 1) if is_files else "") or dataset.title
+    return (
+        listed([shorten(key, 20) for key in list(dataset.parts)], 1) if is_files else ""
+    ) or dataset.title
 
 
 def _fields(dataset: Dataset, method: str, chosen: dict[str, Any]) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def session(page: str) -> Session:
         dataset.end_step()  # all that one click has changed
     size = sum(max(own.size - own.lent, 0) + own.queries.size for own in _own(current))
     memory.tidy(current, size)
-    problem = KEEPER.note(current) if is_owner() else None
+    problem = st.session_state["saving-problem"] = KEEPER.note(current) if is_owner() else None
     _KEPT.keep(token, replace(current, inspections=(None, {})), size)
     with st.container(key="unsaved"):
         if problem:
@@ -78,7 +78,7 @@ def is_owner() -> bool:
 
 
 def is_saving() -> bool:
-    return is_owner() and KEEPER.is_on
+    return is_owner() and KEEPER.is_on and not st.session_state.get("saving-problem")
 
 
 def reopen(current: Session, name: str) -> None:

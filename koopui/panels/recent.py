@@ -25,7 +25,7 @@ def row(current: Session) -> None:
             st.caption("Recent work", width="content")
             for own in others[:_ABREAST]:
                 st.button(
-                    f"{markdown(shorten(own.title, 28))} · {_when(own)}",
+                    f"{markdown(shorten(own.title, 34))} · {_when(own)}",
                     key=f"recent-{own.name}",
                     icon=":material/history:",
                     type="tertiary",
