@@ -39,7 +39,8 @@ div:has(> .st-key-style) {display: none}
 [class*=st-key-cookie-], [class*=st-key-address-] {position: absolute}
 div:has(> .st-key-waiting) {display: contents}
 .st-key-waiting:not(:has(.st-key-resume-waiting)) {position: absolute}
-div:has(> .st-key-jobs) {order: 1; position: sticky; bottom: 0; z-index: 9; backdrop-filter: blur(9px)}
+div:has(> .st-key-jobs) {order: 1; position: sticky; bottom: 0; z-index: 9}
+.st-key-jobs {backdrop-filter: blur(12px)}
 .stApp:has(.st-key-stop-waiting) [data-testid=stStatusWidget] {display: none}
 .st-key-menu {display: grid; grid-template-columns: 1fr 1fr}
 div:has(> [class*=st-key-progress]) {position: fixed; top: 0.6rem; width: 40vw; z-index: 1000000}

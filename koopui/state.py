@@ -48,8 +48,6 @@ class Session:
     """The settings that the user has changed. The rest follow the method's defaults."""
     set_aside: dict[str, tuple[str, dict[str, Any]]] = field(default_factory=dict)
     """The method and chosen settings with which each dataset was left; under "", the last."""
-    simulations: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The settings with which each simulator last ran."""
     uploads: int = 0
     """Counts uploads; an uploader is emptied by giving it a new key."""
     jobs: Jobs = field(default_factory=Jobs)

@@ -140,5 +140,5 @@ def _cut(
 
 
 def _everywhere(dataset: Dataset, corrections: dict[str, str]) -> None:
-    for key in list(dataset.parts):
+    for key in [key for key, reading in dataset.readings.items() if reading.kind != "metadata"]:
         dataset.amend(key, corrections)
