@@ -115,27 +115,33 @@ def test_a_lecturer_shows_that_shape_is_not_dynamics_and_sends_the_link(arrive):
 def test_a_researcher_finds_that_a_difference_between_models_survives_other_settings(
     arrive, tmp_path
 ):
-    planted.write_hidden_states(tmp_path / "states", sequences=25)
+    planted.write_hidden_states(tmp_path / "states")
     page = arrive("/Data?data=linear&window=8&rank=6")
     files = sorted((tmp_path / "states").iterdir())
     page.locator(browser.FILES).first.set_input_files(files)
-    press(page, "Compare the 100 trials one by one")
-    read(page, "100 systems, without groups")
+    press(page, "Compare the 200 trials one by one")
+    read(page, "200 systems, without groups")
     press(page, "Use these labels")
-    read(page, "100 systems in 2 groups")
+    read(page, "200 systems in 2 groups")
 
     browser.go_to(page, "Overview")
-    distances = heatmap(page, 100).reshape(4, 25, 4, 25).mean(axis=(1, 3))
+    distances = heatmap(page, 200).reshape(4, 50, 4, 50).mean(axis=(1, 3))
     other_width, other_kind = distances[[0, 2], [1, 3]], distances[[0, 1], [2, 3]]
     assert other_width.max() < 0.7 * other_kind.min()
 
     browser.go_to(page, "Evidence")
-    read(page, "100 systems come from 4 files")
+    read(page, "200 systems come from 4 files")
     press(page, "What differs", "tab")
     periods = {kind: 1 / frequency(page, kind) for kind in planted.PERIODS}
     assert periods == pytest.approx(planted.PERIODS, rel=0.05)
 
-    press(page, "Group test", "tab")
+    # The map compares them again at each setting, so it gets fewer sequences.
+    planted.write_hidden_states(tmp_path / "few", sequences=10)
+    page = arrive("/Data?data=linear&window=8&rank=6")
+    page.locator(browser.FILES).first.set_input_files(sorted((tmp_path / "few").iterdir()))
+    press(page, "Compare the 40 trials one by one")
+    press(page, "Use these labels")
+    browser.go_to(page, "Evidence")
     press(page, "Does this hold at other settings?")
     page.get_by_text(re.compile(r"All \d+ done")).wait_for(timeout=300_000)
     holds, tried = read(page, r"groups differ .* at (\d+) of the (\d+) settings")
