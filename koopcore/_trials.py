@@ -30,11 +30,11 @@ def as_trials(data: Any, own: bool, stated: bool) -> tuple[NDArray[Any], tuple[i
 
 
 def as_counts(
-    times_by_unit: Any, width: Any, start: float | None, stop: float | None
+    times_by_unit: Any, given: Any, start: float | None, stop: float | None
 ) -> tuple[NDArray[Any], float]:
-    """(bins, units), and the second at which the first bin starts."""
-    if not isinstance(width, numbers.Real) or not 0 < (width := float(width)) < np.inf:
-        raise DataError(f"The bin width is {width!r}. Give a positive number of seconds.")
+    """(bins of the `given` width, units), and the second at which the first bin starts."""
+    if not isinstance(given, numbers.Real) or not 0 < (width := float(given)) < np.inf:
+        raise DataError(f"The bin width is {given!r}. Give a positive number of seconds.")
     try:
         units = [np.asarray(times, np.float64) for times in times_by_unit]
         times = np.concatenate(units)

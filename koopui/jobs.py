@@ -236,13 +236,14 @@ def apart(work: Callable[[Progress], T]) -> Callable[[Progress], T]:
 
 
 def _serve(work: Callable[[Progress], object], pipe: Any, server: int) -> None:
+    due = 0.0
+
     def report(*stage: object) -> None:
         nonlocal due
         if time.monotonic() > due:
             due = time.monotonic() + 0.2
             pipe.send(("stage", stage))
 
-    due = 0.0
     psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
     workers.end_with(server)
     try:

@@ -102,7 +102,10 @@ def _worded(settings: Mapping[str, Any]) -> str:
 
 
 def _in_seconds(rate: float, samples: int) -> str:
-    return f"{samples} · {samples / rate:.3g} s" if rate else str(samples)
+    if not rate:
+        return str(samples)
+    size, unit = (1000, "ms") if samples < 0.01 * rate else (1, "s")
+    return f"{samples} · {float(f'{size * samples / rate:.3g}'):g} {unit}"
 
 
 def _controls(current: Session, method: str) -> None:

@@ -20,8 +20,10 @@ st.markdown(summary.verdict(current, result))
 
 def switch(label: str, options: list[str]) -> str:
     name = f"compare-{label.lower().partition(' ')[0]}"
-    how = {"required": True, "label_visibility": "collapsed"}
-    return st.segmented_control(label, options, **how, **address.bound(name, options[0], options))
+    bound = address.bound(name, options[0], options)
+    return str(
+        st.segmented_control(label, options, required=True, label_visibility="collapsed", **bound)
+    )
 
 
 left, right = st.columns(2, gap="medium")

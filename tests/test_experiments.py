@@ -168,6 +168,16 @@ def test_any_label_stands_as_the_group_and_the_first_is_not_lost():
         by_dose.by("dosis")
 
 
+def test_a_number_of_many_values_colours_the_map_and_orders_the_heatmap():
+    ages = np.random.default_rng(0).permutation(30) * 3.5
+    systems = [kc.System(noise(60, 1, seed=n), labels={"age": a}) for n, a in enumerate(ages)]
+    by_age = kc.compare(systems, "power-spectrum").by("age")
+    assert list(kc.plot.heatmap(by_age).data[0].y) == [by_age.names[n] for n in np.argsort(ages)]
+    drawn = kc.plot.mds(by_age)
+    assert drawn.layout.coloraxis.colorbar.ticktext[::5] == ("0", "101.5")
+    assert b"101.5" in kc.plot.render(drawn, "svg")
+
+
 TRAINS = [np.sort(np.random.default_rng(n).uniform(0, 20, 300 - 90 * n)).round(4) for n in range(3)]
 SPIKES = pd.DataFrame(
     [(n + 1, time) for n, own in enumerate(TRAINS) for time in own], columns=["unit", "time"]

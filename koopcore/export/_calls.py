@@ -101,7 +101,8 @@ def source_code(finding: Finding, by: str) -> str:
     call, kind = finding.call or Call(""), kind_of(finding) or Kind("")
     keywords, label = dict(call.keywords), finding.by or by
     function = ".".join(filter(None, ["koopcore", kind.module, call.function]))
-    data = [f"result.by({finding.by!a})" if kind.by_group and finding.by else "result"]
+    unnamed = kind.by_group and finding.by and "by" not in keywords
+    data = [f"result.by({finding.by!a})" if unnamed else "result"]
     grouped = (
         "project.systems" if label == "group" else f"koopcore.grouped(project.systems, {label!a})"
     )

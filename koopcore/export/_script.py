@@ -46,7 +46,8 @@ systems = {{system.name: system for system in project.systems}}
 for found in [
 {calls}
 ]:
-    print(f"{{found.title}}: {{found.sentence}}")
+    label = found.call and found.call.keywords.get("by")
+    print(f"{{found.title}}{{f' ({{label}})' if label else ''}}: {{found.sentence}}")
 """
 
 

@@ -189,9 +189,12 @@ def mds(
         )
     legend = legend and 1 < len(traces) <= _MOST_NAMES
     top = 20 * -(-len(traces) // (3 + 2 * palette.ordered))
+    scale: dict[str, Trace] = {}
     if palette.ordered and len(traces) > _MOST_STEPS:
-        legend = False
-        traces.append(palette.scale(traces[0]["type"]))
+        legend, scale = False, {"coloraxis": palette.scale()}
+        nowhere = {name: [None] for name in "xyz"[:dimensions]} | {"mode": "markers"}
+        bar = {"type": traces[0]["type"], "marker": {"color": [0], "coloraxis": "coloraxis"}}
+        traces.append(nowhere | bar)
     elif palette.ordered:  # the path that the parameter takes
         steps = [own for group, own in palette.members(result.groups).items() if group is not None]
         centres = np.array([layout.coordinates[own].mean(axis=0) for own in steps])
@@ -202,14 +205,14 @@ def mds(
         view = {"aspectmode": "data", "camera": {"eye": {"x": 1.9, "y": 1.9, "z": 1.4}}}
         scene = {f"{name}axis": {"title": {"text": f"MDS {i}"}} for i, name in enumerate("xyz", 1)}
         return figure(
-            traces, height, showlegend=legend, margin={"l": 0, "b": 0}, scene=scene | view
+            traces, height, showlegend=legend, margin={"l": 0, "b": 0}, scene=scene | view, **scale
         )
     axes = {
         "xaxis": axis(f"MDS 1 (stress {layout.stress:.2f})"),
         "yaxis": axis("MDS 2", scaleanchor="x"),
     }
     margin = {"t": min(16 + legend * top, 120)}
-    return figure(traces, height, showlegend=legend, margin=margin, **axes)
+    return figure(traces, height, showlegend=legend, margin=margin, **axes, **scale)
 
 
 def dendrogram(result: Comparison, *, palette: Palette | None = None) -> go.Figure:

@@ -37,15 +37,13 @@ class Palette:
             return str(sample_colorscale(_RAMP, [self.rank(group) / (len(self._index) - 1)])[0])
         return COLOURS[self.rank(group) % len(COLOURS)]
 
-    def scale(self, kind: str) -> Trace:
-        """An empty trace of this kind, whose colour bar names some of the `ordered` values."""
+    def scale(self) -> Trace:
+        """A colour axis, whose bar names some of the `ordered` values."""
         parts = [str(name).rpartition(" = ") for name in self._index]
         ranks = np.unique(np.linspace(0, len(parts) - 1, 6).round().astype(int))
         bar = colourbar(label(parts[0][0]), tickvals=ranks, ticktext=[parts[n][2] for n in ranks])
         stops = [(n / (len(_RAMP) - 1), colour) for n, colour in enumerate(_RAMP)]
-        marker = {"color": [0], "cmin": 0, "cmax": len(parts) - 1, "colorscale": stops}
-        place = {name: [None] for name in ("xyz" if kind == "scatter3d" else "xy")}
-        return {"type": kind, "mode": "markers", **place, "marker": marker | {"colorbar": bar}}
+        return {"cmin": 0, "cmax": len(parts) - 1, "colorscale": stops, "colorbar": bar}
 
     def symbol(self, group: str | None) -> str:
         return SYMBOLS[0 if self.ordered else self.rank(group) % len(SYMBOLS)]

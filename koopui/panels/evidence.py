@@ -133,7 +133,7 @@ def independence(current: Session, design: Design | None = None) -> bool:
 
 def choose(label: str, options: Sequence[str], first: int, key: str) -> str:
     """A picker that starts at position `first`, and again when its choice is gone."""
-    return st.selectbox(label, options, **address.bound(key, options[first], options))
+    return str(st.selectbox(label, options, **address.bound(key, options[first], options)))
 
 
 def covariates(page: Evidence, tested: Sequence[str], key: str) -> list[str]:

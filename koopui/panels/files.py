@@ -7,9 +7,8 @@ from typing import Any
 import streamlit as st
 
 from koopcore import System
-from koopcore.io import CORRECTIONS, Reading
+from koopcore.io import CORRECTIONS, Collection, Reading
 from koopui import address, widgets
-from koopui.datasets import Dataset
 from koopui.text import count, markdown
 
 
@@ -29,7 +28,7 @@ def summary(systems: Sequence[System]) -> str:
     return f"{len(systems):,} systems{' of' if alike else ', the first with'} {shape(systems[0])}"
 
 
-def show(dataset: Dataset) -> None:
+def show(dataset: Collection) -> None:
     if not (readings := dataset.readings):
         st.caption("No files yet.")
         return
@@ -45,7 +44,7 @@ def show(dataset: Dataset) -> None:
     _corrections(dataset, key)
 
 
-def choose(dataset: Dataset, label: str, keys: Sequence[str], widget: str) -> str:
+def choose(dataset: Collection, label: str, keys: Sequence[str], widget: str) -> str:
     """A picker of files, which turns the preview to the file that is picked."""
 
     def preview() -> None:
@@ -71,7 +70,7 @@ def _status(reading: Reading) -> str:
     return "not read" if reading.error else "read; please check" if reading.warnings else "read"
 
 
-def _corrections(dataset: Dataset, key: str) -> None:
+def _corrections(dataset: Collection, key: str) -> None:
     part, several = dataset.parts[key], len(dataset.parts) > 1
     if not (part.source or several):
         return

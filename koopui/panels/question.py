@@ -7,10 +7,9 @@ import streamlit as st
 
 from koopcore import Choice, KoopscopeError, System, listed, plot
 from koopcore.analysis import affected
-from koopcore.io import WAYS_TO_MEND, read, reshaped
+from koopcore.io import WAYS_TO_MEND, Collection, read, reshaped
 from koopcore.plot import style
 from koopui import charts
-from koopui.datasets import Dataset
 from koopui.panels import files
 from koopui.state import Session
 from koopui.text import count, markdown
@@ -58,7 +57,7 @@ def ask(
                     st.caption(markdown(picture[1]))
 
 
-def about_files(dataset: Dataset) -> None:
+def about_files(dataset: Collection) -> None:
     """The first open question about a file. Its answer goes to all files that have its choices."""
     readings = dataset.readings
     waiting = {key: (own.error, own.choices) for key, own in readings.items() if own.choices}
