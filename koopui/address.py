@@ -8,11 +8,13 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlencode
+from weakref import WeakKeyDictionary
 
 import streamlit as st
 
 from koopcore import METHODS, SETTINGS
 from koopui import widgets
+from koopui.datasets import Dataset
 from koopui.state import Session
 from koopui.text import markdown
 
@@ -67,7 +69,15 @@ def open_tab(name: str, title: str) -> None:
     st.session_state[name] = title
 
 
+def group_by(dataset: Dataset, label: str | None = None) -> None:
+    """Tabs share a dataset, and each run of a page gives it that tab's own label again."""
+    own = st.session_state.setdefault("group-by", WeakKeyDictionary())
+    dataset.chosen_label = own[dataset] = label or own.get(dataset, dataset.chosen_label)
+
+
 def write(page: str, current: Session) -> None:
+    if current.data in current.datasets:
+        group_by(current.dataset)
     fields: dict[str, Any] = {"data": current.data}
     if current.data in current.datasets and current.dataset.work:
         fields["work"] = current.dataset.work
@@ -97,7 +107,7 @@ def follow(new: Session, url: Mapping[str, str]) -> None:
             message = f"The link's {name} was ignored. It must be {setting.allowed}."
             st.toast(markdown(message), duration="long")
     new.choose_settings(url["method"] if url.get("method") in METHODS else Session.method, chosen)
-    new.dataset.chosen_label = url.get("by", "group")
+    group_by(new.dataset, url.get("by", "group"))
 
 
 def _choices() -> dict[str, list[str]]:

@@ -122,7 +122,7 @@ def _controls(current: Session, method: str) -> None:
             "Group by",
             dataset.groupings,
             help="This label colours the map, orders the heatmap and is tested.",
-            **widgets.bound("by", dataset.by, partial(setattr, dataset, "chosen_label")),
+            **widgets.bound("by", dataset.by, partial(address.group_by, dataset)),
         )
     st.selectbox(
         "What counts as the same?",

@@ -12,16 +12,23 @@ _STOPS = sorted(
     {*range(1, 21), *range(22, 41, 2), *range(45, 101, 5), *range(200, 1001, 100)}
     | {25, 48, 64, 96, 128, 150, 256, 512, 1024, 2048, 4096}
 )
+_JUST_CHANGED = "just-changed"
 
 
 def bound(key: str, value: Any, store: Callable[[Any], None]) -> dict[str, Any]:
     """Arguments for a widget that shows `value` and passes the user's changes to `store`."""
-    # Assigned on every run: after a page switch the browser would show the widget's default.
-    st.session_state[key] = value
-    return {
-        "key": key,
-        "on_change": lambda: store(st.session_state[key]),
-    }
+
+    def changed() -> None:
+        st.session_state[_JUST_CHANGED] = key
+        store(st.session_state[key])
+
+    # After a page switch the browser would show the widget's default, so the value is assigned.
+    # But the echo of a change would overwrite a newer one, and lose a quick press of a key.
+    if echo := st.session_state.get(_JUST_CHANGED) == key:
+        del st.session_state[_JUST_CHANGED]
+    if not echo or key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    return {"key": key, "on_change": changed}
 
 
 def field(setting: Setting, **arguments: Any) -> Any:

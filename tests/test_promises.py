@@ -106,7 +106,7 @@ def test_a_link_carries_the_study():
 
 def test_a_link_carries_the_lesson_and_its_sliders():
     query = {"lesson": "aliasing", "aliasing.window": "64", "aliasing.hop": "9"}
-    place = follow("pages/Learn.py", **query)["lessons"]
-    assert (place.name, place.values) == ("aliasing", {"window": 64, "hop": 9})
+    state = follow("pages/Learn.py", **query)
+    assert (state["aliasing.window"], state["aliasing.hop"]) == (64, 9)
     for lesson, sliders in RELEASED["sliders"].items():
         assert set(sliders.split()) <= LESSONS[lesson].sliders.keys()

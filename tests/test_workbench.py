@@ -10,6 +10,7 @@ from test_pages import press, result, run, start, tab, visit, words
 import koopcore as kc
 from koopcore.analysis import separation
 from koopcore.io import Source
+from tools import browser
 
 pytestmark = pytest.mark.usefixtures("checked_figures")
 PAIR = ["linear 3.2", "linear 1.1"]
@@ -128,3 +129,36 @@ def test_before_against_after_takes_one_press_and_the_project_keeps_it_all(tmp_p
         exec((tmp_path / "repeat.py").read_text(), script)
     repeated = [line.partition(": ")[2] for line in printed[1:]]
     assert all(any(own and s.startswith(own) for own in repeated) for s in said.values())
+
+
+def test_each_tab_groups_the_same_data_by_its_own_label():
+    app = start(data="linear")
+    dataset = app.session_state["session"].dataset
+    dataset.edit((row, {"label site": "ab"[n % 2]}) for n, row in enumerate(dataset.rows))
+    run(run(app).selectbox(key="by").set_value("site"))
+    dataset.chosen_label = "group"  # as another tab's run leaves it
+    assert set(result(run(app)).groups) == {"a", "b"}
+
+
+def test_clicks_a_lasso_and_quick_keys_in_a_browser(arrive):
+    page = arrive("/?data=linear&rank=5")
+    page.wait_for_selector(".st-key-plane .point")
+    browser.settle(page)
+    box = page.locator(".st-key-heatmap .nsewdrag").bounding_box()
+    page.mouse.click(box["x"] + 0.99 * box["width"], box["y"] + 0.01 * box["height"])
+    page.wait_for_url(lambda url: "selected=linear+1.1&selected=linear" in url)
+    browser.settle(page)
+    box = page.locator(".st-key-map-2 .nsewdrag").bounding_box()
+    corners = [(0.01, 0.01), (0.99, 0.01), (0.99, 0.99), (0.01, 0.99), (0.01, 0.05)]
+    for number, (x, y) in enumerate(corners):
+        page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=2)
+        if not number:
+            page.mouse.down()
+    page.mouse.up()
+    page.get_by_text("The modes of 18 systems").wait_for()
+    for key in ("ArrowLeft", "Home", "ArrowRight", "ArrowRight"):
+        page.get_by_role("slider", name="Rank").press(key)
+        page.wait_for_timeout(60)
+    page.wait_for_url(lambda url: "rank=3&" in url)
+    page.reload()
+    page.get_by_text("The modes of 18 systems").wait_for()

@@ -20,6 +20,7 @@ from typing import TypeVar
 import psutil
 
 from koopcore._errors import ReadError
+from koopcore._runtime._resources import memory_bounds
 from koopcore.io._limits import most_unpacked
 
 SECONDS = 10.0
@@ -113,7 +114,7 @@ def _watch(
     worker: subprocess.Popen[bytes], size: int, done: threading.Event, causes: list[str]
 ) -> None:
     """Kill the worker if it takes far more time or memory than such a file can need."""
-    memory = min(psutil.virtual_memory().available, 4 * most_unpacked(size))
+    memory = min(memory_bounds()[1], 4 * most_unpacked(size))
     with suppress(psutil.Error, IndexError):
         process = _family(worker)[-1]
         deadline = sum(process.cpu_times()[:2]) + SECONDS * (1 + 2 * math.sqrt(size / 1e6))

@@ -136,7 +136,8 @@ def _cut(
 ) -> None:
     cut = {"events": channel_list(items), "epochs": spans_text(spans)}
     _everywhere(dataset, cut | {"epochs_as": "systems" if apart else "trials"})
-    dataset.chosen_label, dataset.independent = by, False
+    address.group_by(dataset, by)
+    dataset.independent = False
 
 
 def _everywhere(dataset: Dataset, corrections: dict[str, str]) -> None:
