@@ -11,7 +11,9 @@ recent.row(current)
 result = results.comparison(current)
 
 naming.offer(current)
-st.markdown(f"{markdown(current.dataset.description)} {summary.verdict(current, result)}")
+st.markdown(
+    f"{markdown(current.dataset.description)} {summary.verdict(result, current.dataset.by)}"
+)
 left, right = st.columns([3, 2], gap="small")
 with left, st.container(gap="xxsmall"):
     summary.heatmap(current, result, height=490)

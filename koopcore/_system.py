@@ -3,7 +3,6 @@
 import copy
 import hashlib
 import math
-import numbers
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from koopcore._described import checked_grid, checked_labels, checked_rate, one_each, paired
 from koopcore._errors import DataError, Notice, ReadWarning, listed
-from koopcore._labels import label_text, label_value, one_spelling
+from koopcore._labels import label_text, one_spelling
 from koopcore._times import Event, Piece, Times, checked_events, event_label, seconds, span_words
 from koopcore._trials import as_counts, as_trials
 
@@ -267,7 +267,7 @@ class System:
         except DataError as error:
             raise error.about(name) from None
         names = map(str, getattr(data, "columns", range(1, samples.shape[1] // (1 + iq) + 1)))
-        columns = _paired(names) if iq else tuple(names)
+        columns = paired(names) if iq else tuple(names)
         vars(self).update(samples=samples, lengths=lengths, _hashed=[], channels=columns, iq=iq)
 
     def _describe(self, given: Mapping[str, Any]) -> None:
@@ -280,17 +280,17 @@ class System:
             for key in _PER_CHANNEL:
                 values = given.get(key)
                 if iq and values is not None and 2 * len(values) == count:
-                    values = _paired(values) if key == "channels" else np.repeat(values, 2)
-                own[key] = _one_each(values, count, "channel", str)
+                    values = paired(values) if key == "channels" else np.repeat(values, 2)
+                own[key] = one_each(values, count, "channel", str)
             for key, kind in zip(_PER_TRIAL, (str, seconds), strict=True):
-                own[key] = _one_each(given.get(key), len(self.lengths), "trial", kind)
+                own[key] = one_each(given.get(key), len(self.lengths), "trial", kind)
             own |= {
                 "iq": iq,
-                "grid": _checked_grid(given.get("grid"), count, iq),
-                "rate": _checked_rate(given.get("rate")),
+                "grid": checked_grid(given.get("grid"), count, iq),
+                "rate": checked_rate(given.get("rate")),
                 "channels": own["channels"] or self.channels,
                 "starts": own["starts"] if any(own["starts"] or ()) else None,
-                "labels": _checked_labels(given.get("labels") or {}),
+                "labels": checked_labels(given.get("labels") or {}),
                 "events": checked_events(given.get("events", ())),
                 "inputs": _checked_inputs(given.get("inputs"), self.lengths),
             }
@@ -352,7 +352,7 @@ def _recording(data: Any, name: str, rate: Any) -> System | None:
     from koopcore.io import from_object
 
     try:
-        return from_object(data, name, _checked_rate(rate))
+        return from_object(data, name, checked_rate(rate))
     except DataError as error:
         raise error.about(name) from None
 
@@ -381,42 +381,6 @@ def spelled_alike(systems: Sequence[System]) -> list[System]:
         s if (s.group, s.subject) == (group, subject) else s.replace(group=group, subject=subject)
         for s, group, subject in zip(systems, groups, subjects, strict=True)
     ]
-
-
-def _one_each(values: Any, count: int, what: str, kind: Any) -> tuple[Any, ...] | None:
-    if values is not None and len(values) != count:
-        raise DataError(
-            f"There are {len(values)} labels for {count} {what}s. Give one for each {what}."
-        )
-    return None if values is None else tuple(map(kind, values))
-
-
-def _paired(names: Iterable[object]) -> tuple[str, ...]:
-    return tuple(f"{name} {part}" for name in names for part in "IQ")
-
-
-def _checked_grid(grid: Any, channels: int, iq: bool) -> tuple[int, int] | None:
-    if iq and channels % 2:
-        raise DataError(f"Its {channels} channels are not pairs of a real and an imaginary part.")
-    if grid is not None and (len(grid) != 2 or math.prod(grid) * (1 + iq) != channels):
-        raise DataError(f"Its {channels:,} channels do not fill a grid of {grid}.")
-    return None if grid is None else (int(grid[0]), int(grid[1]))
-
-
-def _checked_rate(rate: Any) -> float | None:
-    if isinstance(rate, np.ndarray) and rate.size == 1:
-        rate = rate.item()
-    is_number = isinstance(rate, numbers.Real) and not isinstance(rate, bool)
-    if rate is not None and not (is_number and 0 < rate < math.inf):
-        raise DataError(
-            f"The sampling rate is {rate!r}. Give a positive number of samples per second, or none."
-        )
-    return None if rate is None else float(rate)
-
-
-def _checked_labels(labels: Mapping[str, object]) -> dict[str, str | float]:
-    values = {str(key): label_value(value) for key, value in dict(labels).items()}
-    return {key: value for key, value in values.items() if value is not None}
 
 
 def _checked_inputs(inputs: Any, lengths: tuple[int, ...]) -> System | None:

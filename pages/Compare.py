@@ -15,7 +15,7 @@ current = shell.start("Compare", "Compare")
 result = results.comparison(current)
 palette = charts.palette(current)
 naming.offer(current)
-st.markdown(summary.verdict(current, result))
+st.markdown(summary.verdict(result, current.dataset.by))
 
 
 def switch(label: str, options: list[str]) -> str:

@@ -1,3 +1,4 @@
+import gc
 import os
 import shlex
 import sys
@@ -20,6 +21,7 @@ def pytest_collection_modifyitems(items):
     """The slow browser tests go first, so that the workers finish together."""
     slow = ("test_walkthroughs.py", "test_stress.py", "test_browser.py", "test_saving_browser.py")
     items.sort(key=lambda item: item.path.name not in slow)
+    gc.freeze()  # or each collection would walk through all that the tests have imported
 
 
 @pytest.fixture(scope="session")

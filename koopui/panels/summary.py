@@ -17,9 +17,8 @@ from koopui.text import count, markdown
 _MOST_FITTED = 12  # for the plane alone, under a method that has no modes
 
 
-def verdict(current: Session, result: Comparison) -> str:
+def verdict(result: Comparison, by: str = "group") -> str:
     """In Markdown."""
-    by = current.dataset.by
     if by != "group" and is_graded(result.labels.get(by, ())):
         try:
             return markdown(association(result, by).sentence)
