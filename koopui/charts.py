@@ -84,7 +84,7 @@ def show(
     """
     st.session_state.setdefault("seen", {})[key] = alt, figure  # for the Export page
     if grow:
-        size = grown(figure.layout.height)
+        size = f"min({grown(figure.layout.height)}, 100vw)"  # a phone has no width to match
         st.html(f"<style>.st-key-{key} {{height: {size} !important; flex: none}}</style>")
     image = {"format": "svg"} if st.session_state.get("save-svg") else {"scale": 3}
     config = _CONFIG | {"toImageButtonOptions": image | {"filename": key}}

@@ -65,7 +65,7 @@ def render(
     fonts = {"font.family": [*_installed(), *["sans-serif"] * (kind == "svg")]}
     with _one_at_a_time, style.context(["default", _STYLE | fonts]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        page = Figure((width, tall), layout="constrained")
+        page = Figure((width, tall), layout="compressed" if square else "constrained")
         draw(page, [trace.to_plotly_json() for trace in figure.data], layout)
         page.savefig(file, format=kind, dpi=dots_per_inch, metadata=_UNDATED[kind])
     return file.getvalue()
