@@ -236,6 +236,12 @@ def test_spike_times_without_a_name_or_a_unit_are_a_question(tmp_path):
         kc.load(tmp_path / "b.txt")
 
 
+def test_a_spike_without_a_time_is_counted_as_left_out(tmp_path):
+    SPIKES.assign(time=SPIKES.time.mask(SPIKES.index == 7)).to_csv(tmp_path / "a.csv", index=False)
+    [system], said = load(tmp_path / "a.csv")
+    assert (system.samples.sum(), said[-12:]) == (len(SPIKES) - 1, "left out: 1.")
+
+
 def test_from_spikes_keeps_a_silent_end():
     system = kc.System.from_spikes([[0.5, 1.01, 1.02, 9], []], 0.1, start=1, stop=2)
     assert (system.samples.sum(axis=0).tolist(), system.lengths, system.starts) == (

@@ -134,6 +134,8 @@ def _read_long(
     rest = [column for column in rest if column not in (*naming, *roles["trial"])]
     if not (present := np.flatnonzero(np.isfinite(time.values))).size:
         raise ReadError(f"Column {time.name} has no spike times.")
+    if lost := len(time.values) - len(present):
+        reading.warnings.append(f"Rows without a spike time were left out: {lost:,}.")
     trains = _groups([*naming, *roles["trial"], *units], present).values()
     unit = unit_of_times([time.values[rows] for rows in trains], unit_of(time), corrections)
     systems, prefix = _groups(naming, present), [units[0].name] if units else ["unit"]
