@@ -105,8 +105,13 @@ def load(source: Source, precision: str, device: str) -> Any:
             f"{source.name}: Its files lack {listed(missing)}, which would be random. Give a model "
             "that was saved with its language-modelling head."
         )
+    # A chat model may name its end of turn in either place.
+    configs = (model.config.get_text_config(), model.generation_config)
+    ends = np.hstack([getattr(config, "eos_token_id", None) for config in configs]).tolist()
     # A model's own settings, such as a penalty on repeats, would make models sample differently.
-    model.generation_config = transformers.GenerationConfig()
+    model.generation_config = transformers.GenerationConfig(
+        suppress_tokens=sorted(set(ends) - {None}) or None
+    )
     return model.to(device).eval()
 
 
@@ -155,7 +160,6 @@ def _generate(
     longest = max(map(len, prompts))
     padded = [[0] * (longest - len(prompt)) + prompt for prompt in prompts]
     mask = [[0] * (longest - len(prompt)) + [1] * len(prompt) for prompt in prompts]
-    ends = getattr(model.config.get_text_config(), "eos_token_id", None)
     states: dict[int, list[Any]] = {}
 
     def ask(module: Any, arguments: Any, keywords: Any) -> tuple[Any, Any]:
@@ -168,8 +172,6 @@ def _generate(
 
     def choose(so_far: Any, scores: Any) -> Any:
         """Draw a token for each row, and leave greedy search no other."""
-        if ends is not None:
-            scores[:, ends] = -torch.inf
         best, tokens = scores.topk(min(settings["top_k"], scores.shape[1]))
         shares = (best.cpu().double() / settings["temperature"]).softmax(1).cumsum(1)
         uniform = torch.from_numpy(draws[:, [so_far.shape[1] - longest]])
@@ -201,11 +203,13 @@ def _layers(source: Source, settings: Settings, last: int) -> list[int]:
     asked = (settings["layers"] or str(settings["layer"])).replace(",", " ").split()
     if asked == ["all"]:
         return list(range(last + 1))
+    shares = {f"{share}%": str(round(share * last / 100)) for share in range(101)}
+    asked = [shares.get(layer, layer) for layer in asked]
     for layer in asked or ["at all"]:
         if not re.fullmatch(r"-?[0-9]{1,9}", layer) or not -last - 1 <= int(layer) <= last:
             raise SettingsError(
-                f"{source.name} has no layer {layer}. Give 0 (the embeddings) to {last}, or count "
-                "back from -1."
+                f"{source.name} has no layer {layer}. Give 0 (the embeddings) to {last}, count "
+                "back from -1, or give a share of the depth such as 50%."
             )
     return sorted({int(layer) % (last + 1) for layer in asked})
 

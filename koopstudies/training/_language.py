@@ -24,8 +24,8 @@ _SAMPLING = table(
             "0 is the embeddings, 1 the first block's output, and -1 the last layer.",
             low=-1000, high=1000),
     Setting("layers", "Layers", str, None,
-            'Several from one pass, such as "0,6,12" or "all", in place of layer. Each gets a '
-            "subfolder."),
+            'Several from one pass, such as "0,6,12", "50%,100%" or "all", in place of layer. '
+            "Each gets a subfolder."),
     Setting("tokens", "Tokens", int, 100,
             "Tokens to sample after each prompt. A model may not stop early.", low=2, high=100_000),
     Setting("temperature", "Temperature", float, 1.0, "Divides the logits.", low=0.001, high=100),
@@ -38,7 +38,7 @@ _EXTENT = table(
     Setting("models", "Models", str, "distilbert/distilgpt2,openai-community/gpt2",
             "Hugging Face names or folders, with commas between them."),
     Setting("prompt_file", "Prompt file", str, None,
-            "A UTF-8 text file with one prompt a line. By default, 20 built-in prompts."),
+            "A UTF-8 text file with one prompt a line. By default, 75 built-in prompts."),
     Setting("prompts", "Prompts", int, None,
             "Use only this many of the prompts.", low=1, high=1_000_000),
     Setting("seeds", "Seeds", int, 5, "Runs of each prompt.", low=1, high=1000),
@@ -136,7 +136,7 @@ def _labels(source: causal.Source, prompts: Sequence[str], seeds: int) -> dict[s
 def _join(run: Run, names: Sequence[str], key: str, compact: bool) -> dict[str, Any]:
     states, tokens = [], []
     for name in names:
-        piece = run.piece(name)
+        piece = run.piece(name, (key, "tokens", "parameters", "family"))
         if not np.isfinite(piece[key]).all():
             raise DataError("The model's states are not finite. Check its weights and precision.")
         states.append(_components(piece[key]) if compact else piece[key])

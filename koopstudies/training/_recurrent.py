@@ -59,11 +59,12 @@ def train(architecture: str, task: str, number: int, settings: Settings) -> Reco
     budget = 0 if task == flip_flop.UNTRAINED else settings["updates"]
     with seeded(int(rng.integers(2**63))):
         network = Network(architecture, settings["units"])
-        optimiser = torch.optim.Adam(network.parameters(), settings["learning_rate"])
+        own_rate = settings.get("rnn_learning_rate") if architecture == "RNN" else None
+        optimiser = torch.optim.Adam(network.parameters(), own_rate or settings["learning_rate"])
         updates = 0
         while True:
             # Judged as it is saved, so that rounding cannot push a kept network over the criterion.
-            saved = copy.deepcopy(network).half().double().requires_grad_(False)
+            saved = _rounded(network)
             error = float(_loss(saved, held_out, task, 0.0))
             if not error >= flip_flop.CRITERION or updates == budget:  # NaN ends it too
                 break
@@ -82,6 +83,15 @@ def train(architecture: str, task: str, number: int, settings: Settings) -> Reco
         "updates": np.array(updates),
         "fixed_points": fixed_points(saved, held_out) if solved else np.empty((0, 0)),
     }
+
+
+def _rounded(network: Network) -> Network:
+    """In float16, with recurrent weights in steps of about an eighth of their SD, which zip well."""
+    saved = copy.deepcopy(network).requires_grad_(False)
+    weights = saved.cell.weight_hh
+    step = (weights.square().mean().sqrt() / 8).log2().round().exp2()
+    weights.copy_((weights / step).round() * step + 0.0)  # adding 0 turns −0 into 0
+    return saved.half().double()
 
 
 def _loss(network: Network, inputs: Floats, task: str, noise: float) -> Any:

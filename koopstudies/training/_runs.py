@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -63,12 +63,13 @@ class Run:
                 for name in missing
             )
             for done, (name, record) in enumerate(results, len(pieces) - len(missing) + 1):
-                save(self._path(name), record)
+                save(self._path(name), record, np.savez)  # raw floats are slow to zip, for no gain
                 report(stage, done, len(pieces))
 
-    def piece(self, name: str) -> Record:
+    def piece(self, name: str, keys: Iterable[str] = ()) -> Record:
+        """These of its arrays, or else all."""
         with np.load(self._path(name), allow_pickle=False) as archive:
-            return dict(archive)
+            return {key: archive[key] for key in keys or archive}
 
     @property
     def _parts(self) -> Path:
@@ -88,9 +89,9 @@ class Recorder:
     """Takes every setting, checked, writes into `run.out`, and says what it made."""
 
 
-def save(path: Path, arrays: Mapping[str, Any]) -> None:
+def save(path: Path, arrays: Mapping[str, Any], savez: Any = np.savez_compressed) -> None:
     """Write an archive that is either whole or absent, however the process ends."""
-    write = partial(np.savez_compressed, allow_pickle=False, **arrays)
+    write = partial(savez, allow_pickle=False, **arrays)
     write_files(path.parent, {path.name: write})
 
 
@@ -101,7 +102,9 @@ def _is_whole(path: Path) -> bool:
 def _on_one_thread(work: Callable[[], Record]) -> Record:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # decaying states and gradients are otherwise very slow
     try:
         return work()
     finally:
+        torch.set_flush_denormal(False)
         torch.set_num_threads(threads)

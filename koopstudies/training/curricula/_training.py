@@ -79,18 +79,14 @@ def train(configuration: Configuration, schedule: Schedule, group: str, seed: in
     random = np.random.default_rng([zlib.crc32(f"{configuration.name} {group}".encode()), seed])
     network = configuration.build(int(random.integers(2**31)))
     tasks = pretraining(group, seed)
-    torch.set_flush_denormal(True)  # decaying states and gradients are otherwise very slow
-    try:
-        before = list(_epochs(network, tasks, configuration, schedule, random)) if tasks else []
-        for name, parameter in network.named_parameters():
-            parameter.requires_grad_(group not in _FROZEN or name == "embed.weight")
-        epochs = _epochs(network, [MASTER], configuration, schedule, random)
-        history = [
-            (accuracy, nn.utils.parameters_to_vector(network.parameters()).detach().numpy())
-            for accuracy in itertools.islice(epochs, 1 if group == "Untrained" else None)
-        ]
-    finally:
-        torch.set_flush_denormal(False)
+    before = list(_epochs(network, tasks, configuration, schedule, random)) if tasks else []
+    for name, parameter in network.named_parameters():
+        parameter.requires_grad_(group not in _FROZEN or name == "embed.weight")
+    epochs = _epochs(network, [MASTER], configuration, schedule, random)
+    history = [
+        (accuracy, nn.utils.parameters_to_vector(network.parameters()).detach().numpy())
+        for accuracy in itertools.islice(epochs, 1 if group == "Untrained" else None)
+    ]
     kept = np.linspace(len(history) - 1, 0, schedule.checkpoints)[::-1].round().astype(int)
     return {
         "epochs": kept,
