@@ -4,25 +4,22 @@ Each function takes the spectra of a block's rows and columns, and for each row 
 that is wanted. It returns the block, with zeros where no value was wanted.
 """
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.special import rel_entr
 
-from koopcore._errors import DataError
 from koopcore._numerics._align import align
+from koopcore._numerics._transport import cheapest_plan, least_costs
+from koopcore._runtime._resources import CHUNK
 from koopcore._spectrum import Spectrum
 from koopcore.typing import Complexes, Floats, Record, Settings
 
 Between = Callable[[Sequence[Any], Sequence[Any], Sequence[int], Settings], Floats]
 
 _KERNEL_REACH = 8  # bandwidths; the Gaussian beyond is below round-off
-_SIMPLEX_ITERATIONS = 100_000_000
-_OPTIMAL = 1
 
 
 @dataclass(frozen=True)
@@ -66,57 +63,42 @@ def between_operators(
 def transport_plan(source: Atoms, target: Atoms, p: float) -> Floats:
     """The weight that moves from each source point to each target point."""
     costs = np.abs(source.points[:, None] - target.points)
-    return _simplex(source.weights, target.weights, (costs / (costs.max() or 1.0)) ** p)[0]
+    return cheapest_plan(source.weights, target.weights, (costs / (costs.max() or 1.0)) ** p)
 
 
 def _wasserstein(
     rows: Sequence[Atoms], columns: Sequence[Atoms], firsts: Sequence[int], p: float
 ) -> Floats:
     everything = [*rows, *columns]
-    assignment = all(
-        len(atoms.points) == len(rows[0].points) and np.ptp(atoms.weights) == 0
-        for atoms in everything
-    )
-    if not assignment:
+    if np.ptp(np.concatenate([atoms.weights for atoms in everything])):  # or it is an assignment
         # Two symmetric spectra have a symmetric optimal plan, so half the plane is enough.
         folded = [half for atoms in everything if (half := atoms.folded()) is not None]
         if len(folded) == len(everything):
             rows, columns = folded[: len(rows)], folded[len(rows) :]
-    points = np.concatenate([atoms.points for atoms in columns])
-    sizes = np.array([len(atoms.points) for atoms in columns])
-    edges = np.concatenate([[0], np.cumsum(sizes)])
-    bounds = edges.tolist()
+    (sources, supply), (targets, demand) = _as_columns(rows), _as_columns(columns)
+    wanted = np.nonzero(np.arange(len(columns)) >= np.array(firsts)[:, None])
     block = np.zeros((len(rows), len(columns)))
-    for i, (row, first) in enumerate(zip(rows, firsts, strict=True)):
-        # One row's costs against all columns at once. The solver's tolerance is absolute, so each
-        # pair's costs are scaled to at most 1.
-        costs = np.abs(points[:, None] - row.points)
-        scales = np.maximum.reduceat(costs.ravel(), edges[:-1] * len(row.points))
-        costs /= np.repeat(np.where(scales > 0, scales, 1.0), sizes)[:, None]
+    for start in range(0, len(wanted[0]), batch := max(1, CHUNK // len(sources) // len(targets))):
+        i, j = (own[start : start + batch] for own in wanted)
+        costs = np.abs(sources.take(i, axis=1)[:, None] - targets.take(j, axis=1))
+        scales = costs.max(axis=(0, 1))
+        costs /= np.where(scales > 0, scales, 1.0)
         costs **= p
-        for j in range(first, len(columns)):
-            cost = costs[bounds[j] : bounds[j + 1]]
-            if assignment:
-                block[i, j] = sum(cost[linear_sum_assignment(cost)].tolist()) / len(cost)
-            else:
-                block[i, j] = _simplex(columns[j].weights, row.weights, cost)[1]
-        block[i] = scales * np.maximum(block[i], 0.0) ** (1 / p)
+        least = least_costs(supply.take(i, axis=1), demand.take(j, axis=1), costs)
+        block[i, j] = scales * np.maximum(least, 0.0) ** (1 / p)
     return block
 
 
-def _simplex(source: Floats, target: Floats, costs: Floats) -> tuple[Floats, float]:
-    plan, cost, _, _, status = _solver()(source, target, costs, _SIMPLEX_ITERATIONS, 1)
-    if status != _OPTIMAL:
-        raise DataError(f"The transport solver stopped with status {status}. Lower the rank.")
-    return plan, cost
-
-
-@functools.cache
-def _solver() -> Any:
-    """POT's compiled solver. `ot.emd` spends four times as long on checks as on solving."""
-    from ot.lp.emd_wrap import emd_c  # POT is slow to import, and assignment does not need it
-
-    return emd_c
+def _as_columns(spectra: Sequence[Atoms]) -> tuple[Complexes, Floats]:
+    """Points and weights in order of angle. A shorter spectrum repeats a point without weight."""
+    shape = max(len(atoms.points) for atoms in spectra), len(spectra)
+    points, weights = np.zeros(shape, np.complex128), np.zeros(shape)
+    for k, atoms in enumerate(spectra):
+        order = np.argsort(np.angle(atoms.points))
+        points[:, k] = atoms.points[order[-1]]
+        points[: len(order), k] = atoms.points[order]
+        weights[: len(order), k] = atoms.weights[order]
+    return points, weights
 
 
 def _jensen_shannon(

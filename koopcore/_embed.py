@@ -12,6 +12,7 @@ from koopcore.typing import Floats, Ints, Settings
 _TAPERS = {"hann": np.hanning, "hamming": np.hamming, "blackman": np.blackman}
 _MORLET_RADIANS = 6.0  # phase advance over one standard deviation of the envelope
 _WAVELETS_PER_OCTAVE = 4
+_LONG_COSINES = 100  # taps, beyond which an FFT beats a product with the cosines
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,13 @@ class Embedding:
         The complex STFT is an orthogonal map of the tapered window, and no later stage can see an
         orthogonal map of the features. So it is not carried out.
         """
-        if self._bank is not None:
+        by_fft = self.transform == "real" and self.taps > _LONG_COSINES
+        if not by_fft and self._bank is not None:
             return _times(windows, self._bank)
         if self._weights is not None:
             windows = windows * self._weights
+        if by_fft:
+            return np.ascontiguousarray(np.fft.rfft(windows).real)
         return windows if self.linear else np.abs(np.fft.rfft(windows))
 
     def transpose(self, features: Floats) -> Floats:

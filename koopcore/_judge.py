@@ -14,20 +14,22 @@ _REPEATED = 1e-9  # gap between eigenvalues
 def judge(operator: Floats, moments: Moments) -> tuple[Complexes, Complexes, Floats]:
     """The eigenpairs, and the residual of each (Colbrook and Townsend 2024)."""
     eigenvalues, vectors = (np.asarray(part, np.complex128) for part in np.linalg.eig(operator))
+    upper = eigenvalues.imag >= 0  # a conjugate follows its partner, and has its residual
+    values, own = eigenvalues[upper], vectors[:, upper]
     norms, cross, successors = (
-        (vectors.conj() * (matrix @ vectors)).sum(axis=0)
+        (own.conj() * _times(matrix, own)).sum(axis=0)
         for matrix in (moments.xx, moments.xy, moments.yy)
     )
-    errors = (successors - 2 * eigenvalues.conj() * cross).real / np.maximum(norms.real, _EXACT)
-    residuals = np.sqrt(np.maximum(errors + np.abs(eigenvalues) ** 2, 0.0))
-    return eigenvalues, vectors, _paired(eigenvalues, residuals)
+    errors = (successors - 2 * values.conj() * cross).real / np.maximum(norms.real, _EXACT)
+    residuals = np.sqrt(np.maximum(errors + np.abs(values) ** 2, 0.0))
+    return eigenvalues, vectors, residuals[upper.cumsum() - 1]
 
 
 def mode_energies(
     eigenvalues: Complexes, vectors: Complexes, xx: Floats, loadings: Floats, shared: bool = False
 ) -> Floats:
     """The energy that each mode explains. If `shared`, what several explain is counted once."""
-    norms = (vectors.conj() * (xx @ vectors)).real.sum(axis=0)
+    norms = (vectors.conj() * _times(xx, vectors)).real.sum(axis=0)
     vectors = vectors / np.sqrt(np.maximum(norms, _EXACT))
     # A repeated eigenvalue has no eigenvectors of its own, so its modes share their span's energy.
     repeats = np.abs(eigenvalues[:, None] - eigenvalues) < _REPEATED
@@ -37,7 +39,7 @@ def mode_energies(
         vectors[:, members] = 0.0
         vectors[:, np.flatnonzero(members)[: span.shape[1]]] = _orthonormal(span, xx)
     vectors = _orthonormal(vectors, xx) if shared else vectors
-    energies = (np.abs(loadings.T @ vectors) ** 2).sum(axis=0)
+    energies = (np.abs(_times(loadings.T, vectors)) ** 2).sum(axis=0)
     for members in repeats[leaders]:
         energies[members] = energies[members].mean()
     return _paired(eigenvalues, energies)
@@ -45,7 +47,7 @@ def mode_energies(
 
 def mode_shapes(vectors: Complexes, moments: Moments) -> Complexes:
     """(channels, modes): what multiplies each eigenfunction when they sum to the present sample."""
-    gram = vectors.conj().T @ (moments.xx @ vectors)
+    gram = vectors.conj().T @ _times(moments.xx, vectors)
     gram[np.diag_indices_from(gram)] += _EXACT * gram.diagonal().real + _EXACT**2
     return np.asarray(np.linalg.solve(gram, vectors.conj().T @ moments.xs).T, np.complex128)
 
@@ -72,6 +74,12 @@ def signed(shapes: Complexes) -> tuple[Complexes, Floats]:
 def signed_record(record: Record) -> Record:
     shapes, sides = signed(record["shapes"])
     return record | {"shapes": unit_shapes(shapes), "sides": np.where(sides.any(), sides, 1.0)}
+
+
+def _times(matrix: Floats, vectors: Complexes) -> Complexes:
+    """In real arithmetic, which takes half the time."""
+    parts = np.ascontiguousarray(vectors, np.complex128).view(np.float64)
+    return (matrix @ parts).view(np.complex128)
 
 
 def _orthonormal(vectors: Complexes, xx: Floats) -> Complexes:
@@ -108,10 +116,10 @@ def whole_turns(
         starts, piece = frames.starts(rows)[paired], piece[paired]
         for channel, own in zip(windows, products, strict=True):
             own += channel[starts].T @ piece
-    turns = np.zeros(len(eigenvalues))
-    for mode in np.flatnonzero(eigenvalues.imag >= 0):
+    turns, upper = np.zeros(len(eigenvalues)), np.flatnonzero(eigenvalues.imag >= 0)
+    shapes = _times(products, vectors[:, upper].conj())
+    for mode, shape in zip(upper, np.moveaxis(shapes, 2, 0), strict=True):
         angle = np.angle(eigenvalues[mode]) / (2 * np.pi)
-        shape = products @ vectors[:, mode].conj()
         shape *= np.exp(-2j * np.pi * angle / hop * np.arange(taps))
         folds = np.fft.fft(shape.reshape(len(shape), -1, hop).sum(axis=1))
         cycles = ((angle + (np.abs(folds) ** 2).sum(axis=0).argmax()) / hop + 0.5) % 1 - 0.5

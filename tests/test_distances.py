@@ -1,6 +1,7 @@
 """Each distance against a second way to compute it."""
 
 import numpy as np
+import ot
 import pytest
 from numpy.testing import assert_allclose
 from reference import SPECTRAL, coloured, noiseless, rotation, tone, wasserstein, with_conjugates
@@ -131,3 +132,27 @@ def test_unmatched_systems_are_named(method, odd):
     with pytest.raises(DataError, match=r"odd one.*needs matched.*spectral method"):
         koopcore.compare(systems, method)
     assert koopcore.compare(systems, method, on_error="skip").indices == (1, 2)
+
+
+@pytest.mark.parametrize("p", [1, 2])
+@pytest.mark.parametrize("sizes", [(1, 1), (1, 6), (12, 16), (20, 22), (25, 30)], ids=str)
+@pytest.mark.parametrize("tied", [False, True])
+def test_transport_side_by_side_matches_pot(sizes, p, tied):
+    rng = np.random.default_rng(sizes)
+
+    def draw():
+        count = rng.integers(sizes[0], sizes[1] + 1)
+        points, weights = rng.normal(size=(count, 2)) @ [1, 1j], rng.random(count) ** 8
+        if tied:  # equal costs and equal partial sums make pivots that move nothing
+            points, weights = points.round(), np.ones(count)
+        return koopcore.Atoms(points, weights / weights.sum())
+
+    spectra = [draw() for _ in range(12)]
+    found = koopcore.between_spectra(
+        spectra, spectra, [0] * 12, {"distance": "wasserstein", "p": p}
+    )
+    expected = [
+        [ot.emd2(a.weights, b.weights, np.abs(a.points[:, None] - b.points) ** p) for b in spectra]
+        for a in spectra
+    ]
+    assert_allclose(found**p, expected, atol=1e-12)

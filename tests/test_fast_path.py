@@ -1,6 +1,7 @@
 """Every route through the fast path gives what a dense SVD of the frames gives."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -92,6 +93,23 @@ def test_algorithm_1_keeps_the_least_residuals(shape, dictionary):
     assert worst_miss(found.eigenvalues, eigenvalues[best]) < 1e-7
     assert len(found.eigenvalues) + len(found.dropped_eigenvalues) == len(eigenvalues)
     assert_allclose(found.weights, 1 / 7)
+
+
+@pytest.mark.parametrize(
+    ("window", "settings"), [(104, {"part": "real"}), (60, {"part": "complex", "taper": "hamming"})]
+)
+def test_every_direction_of_a_long_recording_comes_from_its_lags(window, settings, monkeypatch):
+    trials = np.split(coloured(1, 4000, 2) + 5, [1500, 1530, 1530 + window])
+    fit = partial(koopcore.spectrum, trials, "koopstd", window=window, **settings)
+    with monkeypatch.context() as patch:
+        patch.delattr(_reduce, "_sum_pairs")
+        found = fit()
+    eigenvalues, residuals, _, _ = dense_fit(trials, None, window, **settings)
+    best = np.lexsort((-eigenvalues.imag, residuals.round(9)))[:10]
+    assert_allclose(found.eigenvalues, eigenvalues[best], atol=1e-8)
+    assert_allclose(found.residuals, residuals[best], atol=1e-7)
+    monkeypatch.setattr(_reduce, "_worth_lags", lambda *_: False)
+    assert_allclose(found.shapes, fit(dictionary=4000).shapes, atol=1e-6)
 
 
 @pytest.mark.parametrize(("steps", "window"), [(2000, 16), (2000, 100), (150, 64)])

@@ -8,6 +8,7 @@ Batched arrays have shape (pairs, starts, n, n), with 1 on any axis along which 
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -221,7 +222,7 @@ def _polish(a: _Operator, b: _Operator, found: Array) -> Array:
     c = np.concatenate([_nearest_orthogonal(found.astype("f8")), a.frame.mT @ b.frame], axis=1)
     c = np.take_along_axis(c, _misfit(a.shape, b.shape, c)[0].argmin(1, keepdims=True), axis=1)
     problem = (a.shape, b.shape, a.direct, a.crossed)
-    return _nearest_orthogonal(_descend(problem, c, steps=2000, tolerance=1e-13, memory=8)[0])
+    return _nearest_orthogonal(_descend(problem, c, steps=2000, tolerance=1e-10, memory=5)[0])
 
 
 def _descend(
@@ -281,8 +282,15 @@ def _direction(
 def _precondition(problem: tuple[Array, ...], x: Array) -> Array:
     """Divide skew matrices by the curvature, which spans decades for real operators."""
     n = x.shape[-1]
-    swapped = x.reshape(-1, n * n).take(n * _partners(n)[:, None] + _partners(n), axis=1)
-    return np.asarray(problem[2] * x + problem[3] * swapped.reshape(x.shape))
+    swapped = x.reshape(-1, n * n).take(_partner_cells(n), axis=1, mode="clip").reshape(x.shape)
+    swapped *= problem[3]
+    swapped += problem[2] * x
+    return swapped
+
+
+@cache
+def _partner_cells(n: int) -> NDArray[np.intp]:
+    return n * _partners(n)[:, None] + _partners(n)
 
 
 def _misfit(a: Array, b: Array, c: Array) -> tuple[Array, Array]:

@@ -80,6 +80,8 @@ class Reduction:
         return Reduction(singular_values, moments, self.basis @ change, self.by_frame, projected)
 
     def leading(self, count: int) -> "Reduction":
+        if count == len(self.singular_values):
+            return self
         return self.in_basis(np.eye(len(self.singular_values), count), self.singular_values[:count])
 
     def coordinates(self, frames: Frames) -> Iterable[Floats]:
@@ -104,6 +106,9 @@ def reduce(frames: Frames, count: int, spare: int = _SPARE) -> Reduction:
         if len(power) < min(wanted, len(gram)):
             power, vectors = _leading(gram, wanted)
     power, vectors = power[:wanted], np.ascontiguousarray(vectors[:, :wanted])
+    if not refine and isinstance(gram, LagGram) and _worth_lags(frames, count):
+        kept = np.sqrt(power)
+        return Reduction(kept, _sum_lags(frames, vectors / kept), vectors / kept, False)
     if refine and wide:
         vectors, wide = np.linalg.qr(frames.transpose_times(vectors)).Q, False
     pieces: Iterable[Floats] = [vectors] if wide else project(frames, vectors)
@@ -256,6 +261,45 @@ def _sum_pairs(frames: Frames, pieces: Iterable[Floats]) -> tuple[Floats, Moment
     )
 
 
+def _worth_lags(frames: Frames, count: int) -> bool:
+    """Whether all directions are wanted of so many frames that projecting those is the dearer."""
+    edges = frames.embedding.taps * (2 * len(frames.values) + len(frames.lengths))
+    plain = frames.embedding.interval == 1 and frames.sensors is frames.values
+    return count >= frames.features and plain and frames.count > 2 * edges
+
+
+def _sum_lags(frames: Frames, basis: Floats) -> Moments:
+    """The moments of Z @ basis, which is orthonormal. One more tap makes a window hold a pair."""
+    taps, channels = frames.embedding.taps, len(frames.values)
+    longer = Embedding(taps + 1, 1, 1, "rectangular", "complex")
+    gram = LagGram(Frames(frames.values, frames.lengths, longer)).dense()
+    kernels = frames.embedding.transpose(basis.T.reshape(basis.shape[1], channels, -1))
+    now, later = (
+        np.pad(kernels, ((0, 0), (0, 0), ends)).reshape(len(kernels), -1)
+        for ends in ((0, 1), (1, 0))
+    )
+    first, last = (
+        np.vstack([frames.block(range(row, row + 1)) for row in rows]) @ basis
+        for rows in (frames.first_rows, frames.last_rows)
+    )
+    sums = np.zeros((channels, taps + 1))
+    for trial in np.split(frames.values, np.cumsum(frames.lengths[:-1], dtype=np.intp), axis=1):
+        if trial.shape[1] > taps:
+            running = np.pad(trial.cumsum(axis=1), ((0, 0), (1, 0)))
+            sums += running[:, -taps - 1 :] - running[:, : taps + 1]
+    ahead, whole, x = now @ gram, np.eye(len(now)), now @ sums.ravel()
+    return Moments(
+        xx=whole - last.T @ last,
+        xy=ahead @ later.T,
+        yy=whole - first.T @ first,
+        x=x,
+        y=later @ sums.ravel(),
+        total=x + last.sum(axis=0),
+        xs=ahead[:, taps - 1 :: taps + 1],
+        s=sums[:, taps - 1],
+    )
+
+
 def _graded_svd(products: Floats) -> tuple[Floats, Floats]:
     """σ and V of a matrix from its Gram matrix, when its columns are nearly orthogonal.
 
@@ -265,5 +309,6 @@ def _graded_svd(products: Floats) -> tuple[Floats, Floats]:
     norms = np.where(norms > 0, norms, 1.0)
     power, axes = np.linalg.eigh(products / np.outer(norms, norms))
     root = np.sqrt(np.maximum(power, 0.0))[:, None] * axes.T * norms
-    _, singular_values, rotation = linalg.svd(root, lapack_driver="gesvd", check_finite=False)
+    driver = "gesvd" if len(root) <= _SMALL else "gesdd"  # the first is surer, but scales badly
+    _, singular_values, rotation = linalg.svd(root, lapack_driver=driver, check_finite=False)
     return singular_values, rotation.T

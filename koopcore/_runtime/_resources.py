@@ -45,7 +45,7 @@ def megabytes_from_environment(variable: str) -> int | None:
 def require_memory(needed: float, work: str, remedy: str) -> None:
     """Refuse `work` if its estimate in bytes exceeds the free memory or KOOPSCOPE_MEMORY_MB."""
     limit = megabytes_from_environment("KOOPSCOPE_MEMORY_MB")
-    if limit is None and needed < 50e6:
+    if limit is None and needed < 100e6:  # less than Python itself takes, and slow to look up
         return
     limit = limit or memory_bounds()[1]
     if needed > limit:
