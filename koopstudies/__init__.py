@@ -19,6 +19,7 @@ from koopstudies._outcome import (
     Table,
 )
 from koopstudies._record import dumps, loads
+from koopstudies._stamp import stamp
 from koopstudies._study import AS_PUBLISHED, SIZES, Context, Study
 
 __all__ = [
@@ -43,4 +44,5 @@ __all__ = [
     "dumps",
     "find",
     "loads",
+    "stamp",
 ]

@@ -55,7 +55,9 @@ def medians_table(medians: Mapping[str, Floats]) -> list[Table]:
 
 def to_master_figure(medians: Mapping[str, Floats], published: Mapping[str, float]) -> Figure:
     def bars(title: str, values: Sequence[float]) -> Bars:
-        return Bars(title, GROUPS, {"Median": values}, "Dissimilarity to Master")
+        """A group without a value has no place on the axis, where it would look like a zero."""
+        known = {g: value for g, value in zip(GROUPS, values, strict=True) if not np.isnan(value)}
+        return Bars(title, list(known), {"Median": list(known.values())}, "Dissimilarity to Master")
 
     charts = [
         bars(TITLES[m], matrix[GROUPS.index(MASTER)].tolist()) for m, matrix in medians.items()
@@ -66,17 +68,30 @@ def to_master_figure(medians: Mapping[str, Floats], published: Mapping[str, floa
         "The median dissimilarity of each group to the networks that learnt the master task "
         "directly. Master's own bar is between two such networks, for scale."
     )
-    return Figure("Dissimilarity to Master", caption, charts)
+    return Figure("Dissimilarity to Master", caption + _kept(medians)[1], charts)
 
 
 def matrices_figure(medians: Mapping[str, Floats]) -> Figure:
+    rows, missing = _kept(medians)
+    names = [GROUPS[row] for row in rows]
     return Figure(
         "Group by group",
         "Median dissimilarity between networks of the same configuration. The diagonal is between "
-        "different networks of one group. A group that kept no network is blank.",
-        [Heatmap(TITLES[m], matrix, GROUPS, GROUPS, "Median") for m, matrix in medians.items()],
+        f"different networks of one group.{missing}",
+        [
+            Heatmap(TITLES[method], matrix[np.ix_(rows, rows)], names, names, "Median")
+            for method, matrix in medians.items()
+        ],
         columns=2,
     )
+
+
+def _kept(medians: Mapping[str, Floats]) -> tuple[list[int], str]:
+    """The groups that kept a network, and a sentence on each of the others."""
+    empty = np.isnan(next(iter(medians.values()))).all(axis=1)
+    gone = [group for group, own in zip(GROUPS, empty, strict=True) if own]
+    words = "".join(f" {group} is left out: none of its networks learnt." for group in gone)
+    return np.flatnonzero(~empty).tolist(), words
 
 
 def course_figures(measured: ByMetric) -> list[Figure]:

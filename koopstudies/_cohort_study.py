@@ -18,6 +18,7 @@ from koopstudies._cohorts import (
     ARCHITECTURES,
     FROZEN,
     FULL,
+    MASTER,
     PARTIAL,
     UNFROZEN,
     UNTRAINED,
@@ -35,11 +36,18 @@ from koopstudies._outcome import (
     Table,
     Verdict,
 )
-from koopstudies._study import WEIGHTED, Context
+from koopstudies._study import Context
 
 TESTED = (UNTRAINED, FROZEN, PARTIAL, UNFROZEN)
 ALL = "All"
 _SOURCE_TRIALS = 50 * 10_000
+_IN_WORDS = {
+    UNTRAINED: "untrained",
+    FROZEN: "frozen",
+    PARTIAL: "partly pretrained",
+    UNFROZEN: "unfrozen",
+    MASTER: "other such",
+}
 
 # fmt: off
 SETTINGS = (
@@ -228,15 +236,19 @@ class Analysis:
         return report.from_rows(f"Tests against {baseline}", rows, caption)
 
     def _sentence(self) -> str:
-        if not (tested := len(self.tests["dsa"])):
+        if not (tests := self.tests["dsa"]):
             return "Too few networks reached the criterion for any group to be tested against Full."
-        dsa, weighted = (
-            sum(own.permutation_p < LEVEL for own in self.tests[method].values())
-            for method in ("dsa", WEIGHTED)
-        )
+        clear = [group for group, own in tests.items() if own.permutation_p < LEVEL]
+        if not clear:
+            return "DSA finds no clear effect of the curriculum on a network's dynamics."
+        sides: dict[str, list[str]] = {}
+        for group in clear:
+            side = "more" if tests[group].difference > 0 else "less"
+            sides.setdefault(side, []).append(_IN_WORDS[group])
+        parts = [f"{side} than {' or '.join(own)} ones do" for side, own in sides.items()]
         return (
-            f"By their distance to the Master networks, DSA tells {dsa} of {tested} groups from "
-            f"the fully pretrained one, and weighted KoopSTD tells {weighted}."
+            "By DSA, fully pretrained networks resemble those taught the whole task "
+            f"{', and '.join(parts)}."
         )
 
     def _scale(self) -> str:

@@ -105,5 +105,6 @@ STUDY = Study(
     compute,
     quick={"architecture": "rnn", "activation": "relu", **QUICK},
     full=FULL_SIZE,
+    samples=("curriculum",),
 )
 # fmt: on

@@ -14,7 +14,7 @@ from koopstudies._outcome import Exhibit, Figure, Outcome, Plot, Series
 from koopstudies._study import WEIGHTED, Context, Study
 
 _PUBLISHED = metrics.PUBLISHED["decision"]
-_PAPER = {"window": 1024, "hop": 128, "rank": 5}
+_PAPER = {"window": 1024, "hop": 128, "rank": 5, "downsample": 1}
 _FULL = {"systems": 50, "trials": 100, "steps": 10_000}
 _CANDIDATES = [
     {"window": window, "segment": segment, "rank": rank, "standardise": standardise}
@@ -31,10 +31,10 @@ _SETTINGS = table(
     replace(DECISION_SETTINGS["steps"], default=1000, low=200),
     paper.TUNE,
     Setting("paper_settings", "Paper's settings", bool, False,
-            "Fit both KoopSTD methods to every sample too, with window 1024, hop 128 and rank 5."),
+            "Fit the KoopSTD methods to every sample too, with window 1024, hop 128 and rank 5."),
     Setting("algorithm_1", "Limit Algorithm 1 to", int, None,
             "Fit Algorithm 1 at the paper's settings to only this many systems of each kind. At "
-            "full size one takes about 10 s.", low=2, high=200),
+            "full size one takes several seconds.", low=2, high=200),
     SEED,
 )
 # fmt: on
@@ -74,10 +74,9 @@ def _compute(settings: Settings, context: Context) -> Outcome:
     kept = max(2, int(_MOST_EXHIBITED / (len(ATTRACTORS) * systems[0].samples.nbytes)))
     shown = [system for i, system in enumerate(systems) if i % settings["systems"] < kept]
     return Outcome(
-        "The three attractors have the same average response, and differ in what varies from "
-        f"trial to trial. Weighted KoopSTD has a silhouette of {plain[WEIGHTED].rooted:.2f} "
-        f"as generated, and {subtracted[WEIGHTED].rooted:.2f} once each condition's average "
-        f"is subtracted, as below. The paper gives KoopSTD {_PUBLISHED['koopstd']}.",
+        f"Weighted KoopSTD scores a silhouette of {plain[WEIGHTED].rooted:.2f} on the three "
+        f"attractors, and {subtracted[WEIGHTED].rooted:.2f} without their common average, where "
+        f"the paper gives KoopSTD {_PUBLISHED['koopstd']}.",
         _scale(settings),
         [
             paper.reaches(
@@ -107,7 +106,8 @@ def _generate(settings: Settings, context: Context) -> tuple[list[System], dict[
                 f"Trials of {steps:,} steps are too short for the paper's window. "
                 f"Give at least {least:,} steps, or turn paper_settings off."
             )
-        for method, most in (("koopstd", settings["algorithm_1"]), (WEIGHTED, None)):
+        for method in paper.WINDOWED:
+            most = settings["algorithm_1"] if method == "koopstd" else None
             streams[method] = most or count, paper.Stream(method, _PAPER, context)
     # The thinned systems, and a baseline's summaries and transforms of them.
     needed = 4 * 32 * len(ATTRACTORS) * count * trials * steps / paper.EVERY

@@ -36,6 +36,10 @@ _DECISIVE = 15
 """With fewer trained networks, the draw moves a silhouette across its threshold."""
 _RANKS = (3, 5, 10, 20, 40)
 _CONTROLS = {FADING: "Against another task", UNTRAINED: "Against untrained"}
+_RATES = (
+    "The tanh RNNs were trained at a learning rate of 0.002. At the paper's 0.01, which the LSTMs "
+    "and GRUs have, one of 256 units did not learn."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +81,17 @@ class _Split:
         head = f"{score.rooted:.2f} between architectures ({score.squared:.2f} squared)"
         return ", ".join([head, *against])
 
+    @property
+    def sentence(self) -> str:
+        own, least = self.architectures.rooted, min(self.controls.values(), default=None)
+        finding = "look alike" if abs(own) <= _NEAR_ZERO else "differ in part"
+        finding = "lie apart" if own >= _SEPARATE else finding
+        against = "" if least is None else f", against {least:.2f} or more from the controls"
+        return (
+            f"To weighted KoopSTD the architectures {finding}, with a silhouette of "
+            f"{own:z.2f} between them{against}."
+        )
+
 
 def scores(settings: Settings, context: Context) -> dict[str, Score]:
     """The flip-flop row of Table 1, at the study's one setting and with no tuning."""
@@ -102,7 +117,7 @@ def compute(settings: Settings, context: Context) -> Outcome:
     examples = list({network.architecture: network for network in trained[::-1]}.values())[::-1]
     test = group_test(ours.architectures.comparison, seed=settings["seed"])
     return Outcome(
-        f"Weighted KoopSTD's silhouette is {ours.evidence}. Near 0 means alike, and 1 apart.",
+        ours.sentence,
         f"{len(trained)} trained networks and {len(systems) - len(trained)} controls, of "
         f"{trained[0].units} units, on the same {len(draw.inputs)} trials of {flip_flop.STEPS} "
         "steps. The paper has 60 networks of 256 units, and no control.",
@@ -137,6 +152,7 @@ def compute(settings: Settings, context: Context) -> Outcome:
             f"weighted KoopSTD they account for {test.effect_size:.0%} of the squared distances "
             f"(p = {test.p_value:.3f}, by shuffling networks).",
             *_control_notes(ours, draw.networks),
+            *([] if settings["recording"] else [_RATES]),
             "The other task is to output a trace of the pulses that fades by a fifth each step.",
             *dict.fromkeys(warning for own in splits.values() for warning in own.whole.warnings),
         ],
@@ -296,5 +312,6 @@ STUDY = Study(
     compute,
     quick={"networks": 3, "controls": 1, "trials": 3},
     full={"networks": 20, "controls": 5},
+    samples=(flip_flop.FILE,),
 )
 # fmt: on

@@ -52,6 +52,9 @@ _SETTINGS = table(
 
 def region_systems(recordings: Sequence[System], settings: Settings) -> list[System]:
     """One system for each region of each recording, with the region as its group."""
+    recordings = [  # an image whose name gives no subject counts as one
+        own if own.subject else own.replace(subject=own.labels.get("image")) for own in recordings
+    ]
     labels = {(system.subject, system.group) for system in recordings}
     labelled = all(None not in pair for pair in labels)
     crossed = labelled and len({subject for subject, _ in labels}) < len(labels)
@@ -97,7 +100,7 @@ def _compute(settings: Settings, context: Context) -> Outcome:
     subjects = len({system.subject for system in systems})
     source = "your data" if own else "resting-state recordings from neurolib, not the paper's data"
     return Outcome(
-        f"By weighted KoopSTD, with regions as groups: {tests[WEIGHTED].sentence}"
+        _sentence(tests[WEIGHTED])
         if tests
         else "With one recording of each region there is a matrix, but nothing to test it against.",
         f"{len(regions):,} regions × {subjects:,} subject{'s' * (subjects > 1)}, from {source}. "
@@ -111,6 +114,11 @@ def _compute(settings: Settings, context: Context) -> Outcome:
         [Exhibit("Brain regions", STUDY.question, systems, WEIGHTED, weighted.settings)],
         _notes(systems, found, tests),
     )
+
+
+def _sentence(test: GroupTest) -> str:
+    finding = "differ" if test.p_value <= 0.05 else "show no clear difference"
+    return f"By weighted KoopSTD, the regions {finding} in their dynamics (p = {test.p_value:.2g})."
 
 
 def _sample(folder: Path) -> list[System]:
@@ -237,4 +245,5 @@ STUDY = Study(
     _compute,
     full={"whole_brain": True},
     takes_systems=True,
+    samples=(SAMPLE,),
 )

@@ -11,6 +11,7 @@ from koopcore.evidence import group_test
 from koopcore.simulate import SEED
 from koopcore.typing import Floats, Settings
 from koopstudies import _language_models as recorded
+from koopstudies._language_layers import by_layer
 from koopstudies._language_models import Estimate, Model
 from koopstudies._metrics import Score, mds_figure, settings_for
 from koopstudies._outcome import (
@@ -116,6 +117,7 @@ def compute(settings: Settings, context: Context) -> Outcome:
     ours = spreads[WEIGHTED, _AS_RECORDED]
     scores = {method: Score.of(whole) for method, whole in wholes.items()}
     sizes = sorted(models, key=lambda model: model.parameters)
+    layer_tables, layer_figures = by_layer(models, _METHODS, shared, context)
     return Outcome(
         ours.sentence,
         f"{len(models)} models of {sizes[0].size} to {sizes[-1].size} parameters, each with "
@@ -123,7 +125,7 @@ def compute(settings: Settings, context: Context) -> Outcome:
         "four GPT-2 models of 120M to 1.5B with 75 prompts × 5 seeds, and three "
         "LLaMA models of 1B to 8B.",
         _claims(spreads, narrow, scores[WEIGHTED], settings["seed"]),
-        [_model_table(models, spreads, narrow), _trend_table(spreads)],
+        [_model_table(models, spreads, narrow), _trend_table(spreads), *layer_tables],
         [
             _spread_figure(models, spreads),
             Figure(
@@ -132,6 +134,7 @@ def compute(settings: Settings, context: Context) -> Outcome:
                 [_matrix(method, whole, models) for method, whole in wholes.items()],
             ),
             mds_figure(scores, "Each point is one run, coloured by its model."),
+            *layer_figures,
         ],
         [
             Exhibit(
@@ -260,7 +263,7 @@ STUDY = Study(
     "Zhang et al. (2025), section 4.4 and appendix C.6",
     table(
         Setting("prompts", "Prompts", int, 10,
-                "Prompts to draw, as far as the recording has them.", low=3, high=1000, slider=10),
+                "Prompts to draw, as far as the recording has them.", low=3, high=1000, slider=75),
         Setting("seeds", "Runs of each prompt", int, 5,
                 "As far as the recording has them.", low=1, high=100, slider=5),
         replace(SETTINGS["window"], default=16, high=10_000, slider=64, when=None),
@@ -273,7 +276,8 @@ STUDY = Study(
         SEED,
     ),
     compute,
-    quick={"seeds": 1},
+    quick={"prompts": 5, "seeds": 1},
     full={"prompts": 75},
+    samples=("language",),
 )
 # fmt: on

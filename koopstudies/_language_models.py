@@ -1,5 +1,6 @@
 """The runs that `koopscope record language` saved, and how much each model's runs vary."""
 
+import math
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -25,6 +26,10 @@ class Model:
     prompts: list[str]
     states: NDArray[Any]
     """(prompts, seeds, tokens, channels)"""
+    layer: int | None = None
+    """If it was recorded as one of several."""
+    earlier: tuple["Model", ...] = ()
+    """The same model at other layers, in order."""
 
     @property
     def size(self) -> str:
@@ -53,10 +58,23 @@ class Model:
 def read(
     folder: Path, prompts: int, seeds: int, rng: np.random.Generator
 ) -> tuple[list[Model], list[int]]:
-    """The models by family and size, cut to a draw of their common prompts; and its numbers."""
-    models = sorted(
-        map(_read, sorted(folder.glob("*.npz"))), key=lambda m: (m.family, m.parameters)
-    )
+    """The models by family and size, cut to a draw of their common prompts; and its numbers.
+
+    A model stands at its deepest layer. Its other layers keep the first prompts that they have.
+    """
+    layers: dict[str, list[Model]] = {}
+    for file in sorted([*folder.glob("*.npz"), *folder.glob("layer */*.npz")]):
+        layers.setdefault(file.name, []).append(_read(file))
+    models = []
+    for own in layers.values():
+        *earlier, deepest = sorted(own, key=lambda m: math.inf if m.layer is None else m.layer)
+        cut = (
+            replace(m, prompts=m.prompts[:prompts], states=m.states[:prompts, :seeds])
+            for m in earlier
+            if len(m.prompts) >= 3
+        )
+        models.append(replace(deepest, earlier=tuple(cut)))
+    models.sort(key=lambda model: (model.family, model.parameters))
     if len({model.parameters for model in models}) < 2:
         raise DataError(
             f"{folder}: The study needs a folder with models of two sizes. Record them: {_COMMAND}"
@@ -69,11 +87,11 @@ def read(
         )
     drawn = [shared[i] for i in sorted(rng.permutation(len(shared))[:prompts])]
     seeds = min(seeds, *(model.states.shape[1] for model in models))
-    cut = []
+    kept = []
     for model, name in zip(models, unique_names([model.name for model in models]), strict=True):
         states = model.states[[model.prompts.index(prompt) for prompt in drawn], :seeds]
-        cut.append(replace(model, name=name, prompts=drawn, states=states.astype(np.float32)))
-    return cut, [models[0].prompts.index(prompt) + 1 for prompt in drawn]
+        kept.append(replace(model, name=name, prompts=drawn, states=states.astype(np.float32)))
+    return kept, [models[0].prompts.index(prompt) + 1 for prompt in drawn]
 
 
 def _read(file: Path) -> Model:
@@ -87,6 +105,7 @@ def _read(file: Path) -> Model:
                 int(saved["width"]),
                 prompts,
                 states.reshape(len(prompts), -1, *states.shape[1:]),
+                int(saved["layer"][0]) if "layer" in saved else None,
             )
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
         raise ReadError(

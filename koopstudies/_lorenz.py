@@ -15,7 +15,7 @@ from koopstudies._outcome import Claim, Exhibit, Figure, Outcome, Plot, Series, 
 from koopstudies._study import WEIGHTED, Context, Study
 
 _PUBLISHED = metrics.PUBLISHED["lorenz"]
-_PAPER = {"window": 500, "hop": 1, "rank": 10}
+_PAPER = {"window": 500, "hop": 1, "rank": 10, "downsample": 1}
 _WINDOW = 64
 _CANDIDATES: list[dict[str, Any]] = [
     {"window": window, "segment": 4 * window, "standardise": standardise, **rank}
@@ -36,7 +36,7 @@ _SETTINGS = table(
     NOISE,
     paper.TUNE,
     Setting("paper_settings", "Paper's settings", bool, False,
-            "Fit both KoopSTD methods to every sample too, with window 500 and rank 10."),
+            "Fit the KoopSTD methods to every sample too, with window 500 and rank 10."),
     SEED,
 )
 # fmt: on
@@ -69,9 +69,9 @@ def _compute(settings: Settings, context: Context) -> Outcome:
     tables += [] if settings["noise"] else [_goals(systems, settings["seed"], context)]
     weighted = found[WEIGHTED].comparison.settings
     return Outcome(
-        "Weighted KoopSTD separates the five regimes with a silhouette of "
-        f"{found[WEIGHTED].rooted:.2f}, DSA with {found['dsa'].rooted:.2f} and Algorithm 1 "
-        f"with {found['koopstd'].rooted:.2f}. The paper gives KoopSTD {_PUBLISHED['koopstd']}.",
+        "On the five regimes, weighted KoopSTD scores a silhouette of "
+        f"{found[WEIGHTED].rooted:.2f}, DSA {found['dsa'].rooted:.2f} and Algorithm 1 "
+        f"{found['koopstd'].rooted:.2f}, where the paper gives KoopSTD {_PUBLISHED['koopstd']}.",
         _scale(settings),
         _claims(found, at_paper, ablation, settings),
         [*tables, _ablation_table(ablation)],
@@ -105,7 +105,7 @@ def _scores(systems: Sequence[System], settings: Settings, context: Context) -> 
 
 
 def _at_paper_settings(systems: Sequence[System], context: Context) -> dict[str, Score]:
-    streams = [paper.Stream(method, _PAPER, context) for method in ("koopstd", WEIGHTED)]
+    streams = [paper.Stream(method, _PAPER, context) for method in paper.WINDOWED]
     for start in range(0, len(systems), 5):
         context.progress("Fitting at the paper's settings", start, len(systems))
         for stream in streams:

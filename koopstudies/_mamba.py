@@ -43,4 +43,5 @@ STUDY = Study(
     compute,
     quick=QUICK,
     full=FULL_SIZE,
+    samples=("mamba",),
 )

@@ -21,6 +21,7 @@ PUBLISHED = {
     "flip-flop": dict(zip(PAPER_METRICS, (0.20, 0.98, -0.16, 0.10, -0.04), strict=True)),
 }
 """The silhouettes in Table 1 of Zhang et al. (2025)."""
+_MUCH_STRESS = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +132,12 @@ def mds_figure(scores: Mapping[str, Score], caption: str) -> Figure:
         mds_plot(f"{METHODS[method].title}: {found.rooted:.2f}", found.comparison)
         for method, found in scores.items()
     ]
+    stresses = {METHODS[m].title: mds(own.comparison.distances).stress for m, own in scores.items()}
+    if strained := [title for title, stress in stresses.items() if stress > _MUCH_STRESS]:
+        caption += (
+            f" No plane holds the distances of {', '.join(strained)} (stress above "
+            f"{_MUCH_STRESS}), so bands or rings there may be tiny differences, magnified."
+        )
     return Figure("Maps by metric", caption, plots, columns=5)
 
 

@@ -15,6 +15,8 @@ TOLERANCE = 0.05
 """Silhouettes this close count as the same."""
 STRUCTURE = 0.25
 """A lower silhouette is read as no separation."""
+WINDOWED = ("koopstd", WEIGHTED, "koopstd-predictive")
+"""The methods that can take the paper's window, hop and rank."""
 
 TUNE = Setting(
     "tune",
@@ -72,7 +74,8 @@ def paper_table(scores: Mapping[str, Score], published: Mapping[str, float]) -> 
             "Squared": [found.squared for found in scores.values()],
             "Settings": [changed(found.comparison) for found in scores.values()],
         },
-        "Every sample, with the paper's window, hop and rank, and no tuning.",
+        "Every sample, with the paper's window, hop and rank, and no tuning. Subspace and the "
+        "spectral measure have none of these settings.",
     )
 
 

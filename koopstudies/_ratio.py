@@ -105,9 +105,8 @@ def compute(settings: Settings, context: Context) -> Outcome:
     linear = max(found, key=lambda method: found[method].linearity[1])
     first = [system for epoch in models[0] for system in epoch[:3]]
     return Outcome(
-        f"{TITLES[linear]} follows the fading attractor most linearly (R² "
-        f"{found[linear].linearity[1]:.2f}). The search chose {best[0]} delays at interval "
-        f"{best[1]}; the source chose 33 at interval 6.",
+        f"{TITLES[linear]} follows the fading attractor most linearly, with an R² of "
+        f"{found[linear].linearity[1]:.2f}.",
         f"{settings['pairs']} of the source's 42 ordered pairs, with {settings['trials']} of its "
         f"200 trials. {shared.describe(settings)} The search scored {len(tried)} settings on "
         f"{settings['search_pairs']} of the pairs, at rank {settings['search_rank']}.",

@@ -30,9 +30,9 @@ from koopstudies._outcome import (
 Part = TypeVar("Part", Outcome, Claim, Table, Figure, Plot, Series, Bars, Heatmap, Exhibit)
 
 
-def dumps(settings: Settings, outcome: Outcome) -> str:
+def dumps(settings: Settings, outcome: Outcome, stamp: Mapping[str, Any]) -> str:
     """Exhibits lose their systems, and the charts' numbers are rounded to six digits."""
-    record = {"settings": dict(settings), "outcome": _plain(outcome)}
+    record = {"settings": dict(settings), "stamp": stamp, "outcome": _plain(outcome)}
     return json.dumps(record, ensure_ascii=False, allow_nan=False, separators=(",", ":")) + "\n"
 
 

@@ -76,6 +76,7 @@ class Study:
         full: What differs from them at the source's own size.
         command_only: Settings that the page must not offer, besides all free text.
         takes_systems: It can run on `Context.systems` in place of its own data.
+        samples: The files and folders of `Context.samples` that it reads.
         remake: The systems of its one exhibit, from the settings, where that takes only seconds.
     """
 
@@ -88,6 +89,7 @@ class Study:
     full: Settings = field(default_factory=dict)
     command_only: tuple[str, ...] = ()
     takes_systems: bool = False
+    samples: tuple[str, ...] = ()
     remake: Callable[[Settings], list[System]] | None = None
 
     @property

@@ -71,8 +71,7 @@ def _compute(settings: Settings, context: Context) -> Outcome:
     ours = {name: f"{row.mean(WEIGHTED)[0]:z.2f}" for name, row in rows.items()}
     return Outcome(
         f"Weighted KoopSTD scores {ours[lorenz]} on Lorenz, {ours[_DECISION]} on the decision "
-        f"attractors ({ours[_SUBTRACTED]} once their averages are subtracted), and "
-        f"{ours[_FLIP_FLOP]} on the flip-flop networks, where near 0 is best. The paper gives "
+        f"attractors and {ours[_FLIP_FLOP]} on the flip-flop networks, where the paper gives "
         "KoopSTD 0.94, 0.99 and −0.04.",
         f"{settings['seeds']} seed{'s' * (settings['seeds'] > 1)} of {settings['clips']} Lorenz "
         f"clips a regime (the paper has 30), {settings['systems']} attractors a kind with "
@@ -213,4 +212,5 @@ STUDY = Study(
     quick={"seeds": 1, "clips": 2, "published_recipe": False, "tune": False}
     | {"systems": 3, "networks": "quick"},
     full={"seeds": 5, "clips": 30, "systems": 50, "steps": 10_000},
+    samples=_flip_flop.STUDY.samples,
 )

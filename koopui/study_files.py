@@ -10,8 +10,9 @@ from typing import Any
 
 from koopcore.export import csv_text
 from koopcore.typing import Entry, Settings
-from koopstudies import SIZES, Figure, Outcome, Study, Table, dumps, loads
+from koopstudies import SIZES, Figure, Outcome, Study, Table, dumps, loads, stamp
 from koopui.figures import studies as figures
+from koopui.paths import SAMPLES
 
 ALWAYS = ("report.html", "plotly.min.js", "settings.json", "outcome.json", "summary.txt")
 """The files of every study."""
@@ -38,7 +39,7 @@ def files(name: str, study: Study, settings: Settings, outcome: Outcome) -> dict
         "report.html": report,
         "plotly.min.js": script,
         "settings.json": json.dumps({"study": name, **settings}, indent=2) + "\n",
-        "outcome.json": dumps(settings, outcome),
+        "outcome.json": dumps(settings, outcome, stamp(name, SAMPLES)),
         "summary.txt": "".join(f"{line}\n" for line in summary(outcome)),
     }
 

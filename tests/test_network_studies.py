@@ -97,7 +97,7 @@ def test_the_jackknife_gives_a_t_test_when_prompts_add_up():
     assert found.value + found.margin == pytest.approx(expected.confidence_interval().high)
 
 
-def save_model(folder, name, parameters, variety, prompts=12):
+def save_model(folder, name, parameters, variety, prompts=12, **more):
     """Runs of a noisy resonance whose frequency differs between prompts by up to `variety`."""
     rng = np.random.default_rng(parameters)
     poles = [
@@ -105,7 +105,9 @@ def save_model(folder, name, parameters, variety, prompts=12):
     ]
     runs = [signal.lfilter([1], own, rng.normal(size=(90, 4)), axis=0) for own in poles]
     labels = {"group": name, "family": "toy", "parameters": parameters, "width": 4}
-    np.savez(folder / f"{name}.npz", X=runs, prompts=list(map(str, range(prompts))), **labels)
+    np.savez(
+        folder / f"{name}.npz", X=runs, prompts=list(map(str, range(prompts))), **labels, **more
+    )
 
 
 @pytest.mark.parametrize(
@@ -119,6 +121,19 @@ def test_the_verdict_follows_a_planted_difference(tmp_path, small, large, verdic
     assert outcome.claims[0].verdict == verdict
     matrix = np.array(outcome.figures[1].charts[0].values)
     np.testing.assert_allclose(matrix.diagonal(), outcome.tables[0].columns["Spread"])
+
+
+def test_a_model_stands_at_its_deepest_layer_and_the_others_are_shown(tmp_path):
+    for layer, variety, prompts in ((2, 0.6, 6), (10, 0.05, 12)):
+        (folder := tmp_path / f"layer {layer}").mkdir()
+        save_model(folder, "deep", 2000, variety, prompts, layer=[layer] * prompts)
+    save_model(tmp_path, "plain", 1000, 0.3)
+    outcome = _language.STUDY.run(CONTEXT, recording=str(tmp_path), rank=4)
+    models, layers = outcome.tables[0].columns, outcome.tables[-1].columns
+    assert (layers["Layer"], layers["Prompts"]) == ([2, 10], [6, 10])
+    early, late = layers["KoopSTD, weighted"]
+    assert early > models["Spread"][0] > late == pytest.approx(models["Spread"][1])
+    assert outcome.figures[-1].title == "Layer by layer"
 
 
 def test_a_wrong_recording_names_the_command(tmp_path):

@@ -172,3 +172,15 @@ def test_several_layers_come_from_one_pass_and_load_with_their_labels(tiny, flag
     labels = koopcore.label_table(koopcore.load(out))
     assert (labels["layer"], set(labels["model"])) == ((0,) * 6 + (2,) * 6, {"small"})
     assert command(tmp_path / "other", model, *flags, "--layers", "1,x") == 2
+    assert command(tmp_path / "shares", model, *flags, "--layers", "50%,100%") == 0
+    assert sorted(own.name for own in (tmp_path / "shares").glob("layer*")) == [
+        "layer 1",
+        "layer 2",
+    ]
+
+
+def test_no_end_token_of_the_generation_config_is_drawn(tiny, flags, tmp_path):
+    transformers.GenerationConfig(eos_token_id=[3, 5]).save_pretrained(model := tiny("chat"))
+    assert command(tmp_path / "out", model, *flags) == 0
+    drawn = set(np.load(tmp_path / "out" / "chat.npz")["tokens"].ravel().tolist())
+    assert drawn == {1, 2, 4, 6, 7, 8}

@@ -3,7 +3,9 @@
 import gc
 import weakref
 
+import nibabel
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.signal import lfilter
 from sklearn.metrics import silhouette_score
@@ -15,6 +17,7 @@ from koopcore.simulate._decision import decision_attractors
 from koopstudies import _decision, _fmri, _metrics, _paper, _table_1
 from koopstudies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED
 from koopstudies._study import Context
+from koopui.cli import main
 from koopui.paths import SAMPLES
 
 DEFAULT = "koopstd-weighted"
@@ -155,6 +158,29 @@ def test_sides_are_joined_and_unequal_regions_are_flagged():
     assert [s.channels for s in outcome.exhibits[0].systems[::3]] == [("x_L", "x_R"), ("y",)]
     assert any("from 1 to 2 channels" in note for note in outcome.notes)
     assert "3 regions" in fmri(systems, join_sides=False).scale
+
+
+@pytest.mark.parametrize("name", ["sub-{:03}_task-pieman_desc-clean_bold", "scan{}x"])
+def test_one_command_goes_from_images_and_an_atlas_to_the_region_matrix(name, tmp_path, capsys):
+    rng, atlas = np.random.default_rng(0), np.repeat([24, 204, 174, 104, 7], 2).reshape(5, 2, 1)
+    nibabel.Nifti1Image(atlas.astype("i2"), np.eye(4)).to_filename(tmp_path / "parcels.nii.gz")
+    (tmp_path / "data").mkdir()
+    for number in range(6):
+        voxels = [relaxing(0.8 if region == 104 else -0.2, rng) for region in atlas.ravel()]
+        image = nibabel.Nifti1Image(np.reshape(voxels, (5, 2, 1, -1)), np.eye(4))
+        image.to_filename(tmp_path / "data" / f"{name.format(number)}.nii.gz")
+    command = ["study", "fmri", "--data", str(tmp_path / "data"), "--out", str(tmp_path / "out")]
+    command += ["--window", "2", "--atlas", str(tmp_path / "parcels.nii.gz"), "--atlas-regions"]
+    assert main([*command, "A1: 24, 204; LBelt: 174; RI: 104"]) == 0
+    printed = capsys.readouterr().out
+    assert "the regions differ" in printed
+    assert "3 regions × 6 subjects" in printed
+    assert "from 2 to 4 channels" in printed
+    matrix = pd.read_csv(tmp_path / "out" / "regions-by-koopstd-weighted.csv", index_col=0)
+    assert matrix["A1"]["RI"] > 2 * matrix["A1"]["LBelt"]
+    for text, cause in (("A1: 9", "No voxel of A1"), ("A1 24", "Give a name and its numbers")):
+        assert main([*command, text]) == 2
+        assert cause in capsys.readouterr().err
 
 
 def test_unsuitable_regions_are_refused():

@@ -7,6 +7,7 @@ import re
 import shlex
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -16,7 +17,7 @@ from streamlit.testing.v1 import AppTest
 from koopcore import Setting, System, table
 from koopcore._methods import resolve
 from koopcore.plot import Palette
-from koopstudies import _fmri, _record
+from koopstudies import _fmri, _record, stamp
 from koopstudies._catalogue import STUDIES, find
 from koopstudies._cohorts import UNFROZEN
 from koopstudies._outcome import Bars, Figure, Heatmap, Outcome, Plot, Series, Table
@@ -126,10 +127,32 @@ def test_a_quick_run_is_written_and_shown(name, tmp_path, monkeypatch):
 @pytest.mark.parametrize("path", sorted((SAMPLES / "studies").glob("*.json")), ids=lambda p: p.stem)
 def test_a_recorded_run_has_the_settings_of_its_study(path):
     settings, outcome = _record.loads(stored := path.read_text("utf-8"))
-    assert _record.dumps(settings, outcome) == stored
+    assert _record.dumps(settings, outcome, json.loads(stored)["stamp"]) == stored
     assert not re.search('"(Outcome|Figure|Plot|Series|Bars|Heatmap|Exhibit)"', stored)
     assert find(path.stem).resolve(given=settings) == settings
     assert all(len(figures.draw(figure)) == len(figure.charts) for figure in outcome.figures)
+
+
+@pytest.mark.parametrize("path", sorted((SAMPLES / "studies").glob("*.json")), ids=lambda p: p.stem)
+def test_a_recorded_run_is_not_stale(path):
+    recorded, now = json.loads(path.read_text("utf-8"))["stamp"], stamp(path.stem, SAMPLES)
+    remedy = "Record the study again, as sample_data/README.md says."
+    assert (recorded["code"], recorded["data"]) == (now["code"], now["data"]), remedy
+    for part, values in recorded["core"].items():
+        assert now["core"][part] == pytest.approx(values, rel=1e-4, abs=1e-6), f"{part}. {remedy}"
+
+
+def test_a_stamp_follows_the_data_the_studys_code_and_the_core(tmp_path, monkeypatch):
+    (tmp_path / "mamba").mkdir()
+    before = stamp("mamba", tmp_path)
+    (tmp_path / "mamba" / "more.npz").write_bytes(b"1")
+    read = Path.read_text
+    edit = lambda path, **how: read(path, **how) + "#" * (path.stem == "_cohort_statistics")  # noqa: E731
+    monkeypatch.setattr(Path, "read_text", edit)
+    monkeypatch.setattr("koopcore._spectrum._TEMPER", 0.8)
+    after = stamp("mamba", tmp_path)
+    assert all(before[part] != after[part] for part in ("code", "data", "core"))
+    assert before["core"]["cka"] == after["core"]["cka"]
 
 
 @pytest.mark.parametrize("name", STUDIES)
@@ -203,7 +226,9 @@ def test_a_run_goes_on_in_another_process_beside_other_pages_and_can_be_stopped(
 @pytest.mark.usefixtures("on_a_thread")
 def test_a_recorded_run_opens_its_own_systems_or_says_whose(remake, monkeypatch):
     open_study("fmri")
-    settings, outcome = _record.loads(_record.dumps(find("fmri").resolve(), panel._QUICK["fmri"]))
+    settings, outcome = _record.loads(
+        _record.dumps(find("fmri").resolve(), panel._QUICK["fmri"], {})
+    )
     assert not outcome.exhibits[0].systems
     recorded = panel.Run(panel.Request("fmri", settings), outcome, recorded=True)
     monkeypatch.setattr(panel, "_recorded", lambda name: recorded)

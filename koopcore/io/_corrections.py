@@ -30,6 +30,9 @@ CORRECTIONS = table(
     Setting("variable", "Variable", str, "auto",
             "The variable, dataset, signal or sheet to read, in a file that holds several.",
             stage="container"),
+    Setting("atlas_regions", "Atlas regions to read as systems", str, "",
+            'Named sets of an atlas\'s numbers, such as "A1: 24, 204; RI: 104". Each gives a '
+            "system of its voxels, with the name as its group.", stage="image"),
     Setting("delimiter", "Delimiter", str, "auto",
             "What separates the columns of a text file.",
             choices=("auto", "comma", "semicolon", "tab", "space", "bar"), stage="text"),

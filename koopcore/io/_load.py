@@ -108,7 +108,7 @@ READERS = {
         ".tdms": _through("nptdms", "TDMS", read_tdms, "variable", *_COLUMNS),
         ".abf": _through("pyabf", "ABF", read_abf),
         ".atf": Reader("ATF", read_atf, _TABLE),
-        ".nii": _through("nibabel", "NIfTI", read_nifti),
+        ".nii": _through("nibabel", "NIfTI", read_nifti, "image"),
     }.items()
     for suffix in suffixes.split()
 }

@@ -1,10 +1,12 @@
 """Reads 4-D NIfTI images through NiBabel: by an atlas's regions, in a mask, or voxel by voxel."""
 
+import re
 from typing import Any
 
 import numpy as np
 
-from koopcore._errors import ReadError
+from koopcore._errors import ReadError, listed
+from koopcore._system import System
 from koopcore.io._files._zips import decompressed
 from koopcore.io._limits import check_array
 from koopcore.io._reading import Reading, Source, adopted
@@ -24,24 +26,52 @@ def read_nifti(source: Source, corrections: Settings, reading: Reading) -> None:
     check_array(image.shape, 16)
     voxels = np.asarray(image.dataobj).reshape(-1, image.shape[3])
     usable = np.ptp(voxels, axis=1) > 0  # neither constant nor missing
-    regions = _regions(source, image, reading)
+    regions = _regions(source, image, reading, bool(corrections["atlas_regions"]))
     usable &= regions != 0
     if not usable.any():
         raise ReadError(
             "No voxel varies, at least within the atlas. Check that they share a space."
         )
-    if len(labels := np.unique(regions[usable])) > 1:
-        values = np.column_stack([voxels[usable & (regions == n)].mean(axis=0) for n in labels])
-        names = [f"region {label}" for label in labels]
-    else:
-        values, places = voxels[usable].T, np.argwhere(usable.reshape(image.shape[:3])).tolist()
-        names = [f"voxel {tuple(place)}" for place in places]
     step, unit = float(image.header.get_zooms()[3]), image.header.get_xyzt_units()[1]
     rate = float(f"{1 / (step * _SECONDS[unit]):.7g}") if step > 0 and unit in _SECONDS else None
+
+    def of_voxels(chosen: Any, name: str, **labels: Any) -> System:
+        places = np.argwhere(chosen.reshape(image.shape[:3])).tolist()
+        names = [f"voxel {tuple(place)}" for place in places]
+        return adopted(voxels[chosen].T, name, rate=rate, channels=names, **labels)
+
+    if wanted := _named_sets(corrections["atlas_regions"]):
+        for name, numbers in wanted.items():
+            if not (chosen := usable & np.isin(regions, numbers)).any():
+                raise ReadError(
+                    f"No voxel of {name} varies. Give an atlas that has its numbers, in the "
+                    "image's space."
+                )
+            labels = {"group": name, "labels": {"image": source.stem}}
+            reading.systems.append(of_voxels(chosen, f"{source.stem} {name}", **labels))
+        what = f"the voxels of {listed(list(wanted))}"
+    elif len(numbers := np.unique(regions[usable]).tolist()) > 1:
+        values = np.column_stack([voxels[usable & (regions == n)].mean(axis=0) for n in numbers])
+        names = [f"region {number}" for number in numbers]
+        reading.systems = [adopted(values, source.stem, rate=rate, channels=names)]
+        what = f"{len(names):,} regions"
+    else:
+        reading.systems = [of_voxels(usable, source.stem)]
+        what = f"{usable.sum():,} voxels that vary"
     stated = f"The rate of {rate:g} Hz is stated in the header." if rate else "It states no rate."
-    what = "regions" if len(labels) > 1 else "voxels that vary"
-    reading.notes.append(f"It has {len(values):,} volumes, read as {len(names):,} {what}. {stated}")
-    reading.systems = [adopted(values, source.stem, rate=rate, channels=names)]
+    reading.notes.append(f"It has {image.shape[3]:,} volumes, read as {what}. {stated}")
+
+
+def _named_sets(text: str) -> dict[str, list[int]]:
+    sets: dict[str, list[int]] = {}
+    for part in filter(str.strip, text.split(";")):
+        if not (found := re.fullmatch(r"\s*([^:]*[^:\s])\s*:([\s,]*(\d{1,9}\b[\s,]*)+)", part)):
+            raise ReadError(
+                f'atlas_regions has "{part.strip()}". Give a name and its numbers in the atlas, '
+                'as in "A1: 24, 204; RI: 104".'
+            )
+        sets.setdefault(found[1], []).extend(map(int, re.findall(r"\d+", found[2])))
+    return sets
 
 
 def _image(source: Source) -> Any:
@@ -54,12 +84,14 @@ def _image(source: Source) -> Any:
     )
 
 
-def _regions(source: Source, image: Any, reading: Reading) -> Any:
+def _regions(source: Source, image: Any, reading: Reading, needed: bool) -> Any:
     """Each voxel's number in the atlas or mask, which is brought to the image's grid."""
     from nibabel import squeeze_image
     from nibabel.processing import resample_from_to
 
     atlases = [own for own in source.companions if ".nii" in own.name.lower()]
+    if not atlases and needed:
+        raise ReadError("atlas_regions needs an atlas. Give one, or put it beside the images.")
     if not atlases:
         return np.ones(np.prod(image.shape[:3]), int)
     if len(atlases) > 1:
