@@ -89,7 +89,7 @@ def matrices_figure(medians: Mapping[str, Floats]) -> Figure:
 def _kept(medians: Mapping[str, Floats]) -> tuple[list[int], str]:
     """The groups that kept a network, and a sentence on each of the others."""
     empty = np.isnan(next(iter(medians.values()))).all(axis=1)
-    gone = [group for group, own in zip(GROUPS, empty, strict=True) if own]
+    gone = [group for group, own in zip(GROUPS, np.ravel(empty), strict=True) if own]
     words = "".join(f" {group} is left out: none of its networks learnt." for group in gone)
     return np.flatnonzero(~empty).tolist(), words
 

@@ -18,7 +18,6 @@ from koopstudies._cohorts import (
     ARCHITECTURES,
     FROZEN,
     FULL,
-    MASTER,
     PARTIAL,
     UNFROZEN,
     UNTRAINED,
@@ -46,7 +45,6 @@ _IN_WORDS = {
     FROZEN: "frozen",
     PARTIAL: "partly pretrained",
     UNFROZEN: "unfrozen",
-    MASTER: "other such",
 }
 
 # fmt: off
@@ -240,7 +238,10 @@ class Analysis:
             return "Too few networks reached the criterion for any group to be tested against Full."
         clear = [group for group, own in tests.items() if own.permutation_p < LEVEL]
         if not clear:
-            return "DSA finds no clear effect of the curriculum on a network's dynamics."
+            return (
+                "By DSA, fully pretrained networks do not clearly resemble those taught the whole "
+                "task more than other networks do."
+            )
         sides: dict[str, list[str]] = {}
         for group in clear:
             side = "more" if tests[group].difference > 0 else "less"

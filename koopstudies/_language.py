@@ -64,7 +64,7 @@ class _Spread:
     @property
     def evidence(self) -> str:
         changes = [
-            f"{trend.value:+.4f} ± {trend.margin:.4f} for {family} (p = {trend.p_value:.2g})"
+            f"{trend.value:+.4f} ± {trend.margin:.4f} from {family} (p = {trend.p_value:.2g})"
             for family, trend in self.trends.items()
         ]
         return f"Each doubling of size changes the spread by {', and '.join(changes)}."
@@ -79,7 +79,7 @@ class _Spread:
                 if trend.value > 0
                 else "falls"
             )
-            + f" for {family}"
+            + f" from {family}"
             for family, trend in self.trends.items()
         ]
         return f"As models grow, the spread of their dynamics {', and '.join(words)}."
@@ -276,7 +276,7 @@ STUDY = Study(
         SEED,
     ),
     compute,
-    quick={"prompts": 5, "seeds": 1},
+    quick={"prompts": 4, "seeds": 1},
     full={"prompts": 75},
     samples=("language",),
 )

@@ -121,7 +121,7 @@ def families(models: Sequence[Model]) -> dict[str, list[int]]:
         rows = [row for row, model in enumerate(models) if model.family == family]
         if len({models[row].parameters for row in rows}) > 1:
             found[f"{models[rows[0]].name} to {models[rows[-1]].name}"] = rows
-    return found or {"all models": list(range(len(models)))}
+    return found or {"the smallest model to the largest": list(range(len(models)))}
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def _side_by_side(source: Floats, target: Floats, costs: Floats) -> Floats:
             least[live[done]] = (flows[:, done] * costs[cells[:, done], live[done]]).sum(axis=0)
             if done.all():
                 break
-            state = (live, gain, cell, prices, flows, cells, cuts, heights)
+            state: tuple[Any, ...] = (live, gain, cell, prices, flows, cells, cuts, heights)
             live, gain, cell, prices, flows, cells, cuts, heights = (
                 own.take(np.flatnonzero(~done), axis=-1) for own in state
             )

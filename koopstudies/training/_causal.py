@@ -107,7 +107,8 @@ def load(source: Source, precision: str, device: str) -> Any:
         )
     # A chat model may name its end of turn in either place.
     configs = (model.config.get_text_config(), model.generation_config)
-    ends = np.hstack([getattr(config, "eos_token_id", None) for config in configs]).tolist()
+    named: list[Any] = [getattr(config, "eos_token_id", None) for config in configs]
+    ends = np.hstack(named).tolist()
     # A model's own settings, such as a penalty on repeats, would make models sample differently.
     model.generation_config = transformers.GenerationConfig(
         suppress_tokens=sorted(set(ends) - {None}) or None

@@ -87,7 +87,7 @@ def train(architecture: str, task: str, number: int, settings: Settings) -> Reco
 
 def _rounded(network: Network) -> Network:
     """In float16, with recurrent weights in steps of about SD / 8, which zip well."""
-    saved = copy.deepcopy(network).requires_grad_(False)
+    saved: Network = copy.deepcopy(network).requires_grad_(False)
     weights = saved.cell.weight_hh
     step = (weights.square().mean().sqrt() / 8).log2().round().exp2()
     weights.copy_((weights / step).round() * step + 0.0)  # adding 0 turns −0 into 0
