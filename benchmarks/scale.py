@@ -1,11 +1,9 @@
-"""Time and memory against the length of a recording and the number of systems."""
+"""Time and memory against the length of a recording."""
 
 from functools import partial
 
-import numpy as np
-
 from benchmarks.harness import duration, header, measure, row
-from benchmarks.speed import TINY, distances, eigenvalues
+from benchmarks.speed import TINY, eigenvalues
 from koopcore.simulate import linear
 
 
@@ -28,28 +26,5 @@ def lengths() -> None:
             )
 
 
-def systems() -> None:
-    header("Systems of 900 × 6", "Pairs", "Jobs", "Time", "Peak memory of the main process")
-    angles = np.random.default_rng(0).uniform(0.05, 1.5, (1500, 2))
-    many = [
-        linear(0.95 * np.exp(1j * pair), steps=900, channels=6, drive=0.2, noise=0.3, seed=seed)
-        for seed, pair in enumerate(angles)
-    ]
-    for jobs in (1, 2):
-        work = partial(distances, jobs=jobs)
-        found = measure(work, many, warm_up=partial(distances, TINY), repeats=0)
-        pairs = len(many) * (len(many) - 1) // 2
-        row(
-            [
-                f"{len(many):,}",
-                f"{pairs:,}",
-                jobs,
-                duration(found.seconds),
-                f"{found.total_megabytes:.0f} MB",
-            ]
-        )
-
-
 if __name__ == "__main__":
     lengths()
-    systems()

@@ -58,6 +58,26 @@ def dense_svd(data: Floats, window: int, real: bool) -> None:
     np.linalg.svd(frames.reshape(len(frames), -1), full_matrices=False)
 
 
+def dense_algorithm_1(data: Floats, window: int) -> Any:
+    """The eigenvalues of least residual, by plain linear algebra."""
+    frames = np.lib.stride_tricks.sliding_window_view(data - data.mean(axis=0), window, axis=0)
+    left = np.linalg.svd(np.fft.rfft(frames).real.reshape(len(frames), -1), full_matrices=False).U
+    xx, xy, yy = left[:-1].T @ left[:-1], left[:-1].T @ left[1:], left[1:].T @ left[1:]
+    values, vectors = np.linalg.eig(np.linalg.solve(xx, xy))
+    norms, successors = ((vectors.conj() * (m @ vectors)).real.sum(axis=0) for m in (xx, yy))
+    return values[np.argsort(successors / norms - np.abs(values) ** 2)[:10]]
+
+
+def algorithm_1() -> None:
+    noisy = lorenz(75, duration=20, dt=0.001, noise=0.3).trials[0]
+    work = partial(eigenvalues, method="koopstd", window=500)
+    ours = measure(work, noisy, warm_up=partial(eigenvalues, TINY[0]), repeats=3)
+    warm_up = partial(dense_algorithm_1, TINY[0], 4)
+    peer = measure(dense_algorithm_1, noisy, 500, warm_up=warm_up, repeats=3)
+    gap = np.abs(np.sort(ours.result) - np.sort(peer.result)).max()
+    report("`koopstd` on noisy 20,000 × 3, against a whole dense fit", ours, peer, f"{gap:.0e}")
+
+
 def eigenvalues(data: Floats, **settings: Any) -> Any:
     return koopcore.spectrum(data, **settings).eigenvalues
 
@@ -136,7 +156,9 @@ def fits() -> None:
             report(title, ours, peers[method == "koopstd"])
 
 
-PARTS: dict[str, Callable[[], None]] = {f.__name__: f for f in (wasserstein, alignment, fits)}
+PARTS: dict[str, Callable[[], None]] = {
+    f.__name__: f for f in (wasserstein, alignment, fits, algorithm_1)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,4 +1,4 @@
-"""Drives every page without a browser: all methods on all samples, 1,500 systems, and memory."""
+"""Drives every page without a browser: all methods on all samples, many systems, and memory."""
 
 import argparse
 import gc
@@ -6,6 +6,7 @@ import logging
 import os
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import psutil
@@ -54,17 +55,33 @@ def everything() -> None:
             row([sample, method, len(seen), f"{time.process_time() - began:.0f} s"])
 
 
-def many() -> None:
-    header("1,500 systems", "Slowest tab", "Processor time", "Memory")
-    angles = np.random.default_rng(0).uniform(0.05, 1.5, (1500, 2))
+def _with_systems(count: int, **address: str) -> AppTest:
+    angles = np.random.default_rng(0).uniform(0.05, 1.5, (count, 2))
     systems = [
         linear(0.95 * np.exp(1j * pair), steps=300, drive=0.2, noise=0.3, seed=seed).replace(
             name=f"system {seed}", group=f"band {pair[0] // 0.5:.0f}", subject=seed % 50
         )
         for seed, pair in enumerate(angles)
     ]
-    app = start(data="linear")
+    app = start(data="linear", **address)
     app.session_state["session"].show(SIMULATION, "Many", "", systems)
+    return app
+
+
+def thousands() -> None:
+    header("Systems by spectral-measure", "Figures on the first page", "Time", "Peak memory")
+    app, began = _with_systems(10_000, method="spectral-measure"), time.perf_counter()
+    with ThreadPoolExecutor(1) as pool:
+        running, peak = pool.submit(app.run), 0
+        while wait([running], 0.02).not_done:
+            peak = max(peak, psutil.Process().memory_info().rss)
+    figures, seconds = len(running.result().get("plotly_chart")), time.perf_counter() - began
+    row(["10,000", figures, f"{seconds:.0f} s", f"{peak / 1e6:,.0f} MB"])
+
+
+def many() -> None:
+    header("1,500 systems", "Slowest tab", "Processor time", "Memory")
+    app = _with_systems(1500)
     for page in _ON_THE_DATA:
         tab, seconds = max(tour(app, page), key=lambda found: found[1])
         row([page, tab, f"{seconds:.1f} s", _memory()])
@@ -86,7 +103,7 @@ def _memory() -> str:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (everything, many, memory)}
+    parts = {part.__name__: part for part in (everything, many, thousands, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     os.environ["KOOPSCOPE_CACHE"] = "off"

@@ -126,3 +126,12 @@ def test_the_pseudospectrum_of_a_large_fit_lies_at_or_below_the_residuals():
     found = inspection.spectrum
     values = inspection.pseudospectrum(found.eigenvalues[None])[0]
     assert np.all((0.5 * found.residuals < values) & (values <= found.residuals + 1e-9))
+
+
+def test_a_map_of_thousands_by_landmarks_recovers_a_plane_and_its_stress():
+    points = np.random.default_rng(0).normal(size=(2100, 3)) * [3, 1, 0.4]
+    for own in (points[:, :2], points):
+        layout = analysis.mds(squareform(wanted := pdist(own)))
+        stress = np.linalg.norm(pdist(layout.coordinates) - wanted) / np.linalg.norm(wanted)
+        assert layout.stress == pytest.approx(stress, rel=0.1, abs=3e-3)
+        assert stress < (3e-3 if own.shape[1] == 2 else 0.04)

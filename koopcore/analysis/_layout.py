@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 
 from koopcore._runtime._resources import one_blas_thread
 from koopcore.typing import Floats, Ints
 
 _SMACOF_WORK = 2e7  # pairs × iterations; keeps a map of 1,500 systems to about a second
+_MOST_MAPPED, _LANDMARKS = 2000, 1000
 _OPTIMAL_ORDER_UP_TO = 400
 
 
@@ -24,6 +25,8 @@ def mds(distances: Floats, dimensions: int = 2) -> Layout:
     """Metric MDS, started from the classical solution so that it is repeatable."""
     from sklearn.manifold import ClassicalMDS, smacof  # slow to import
 
+    if len(distances) > _MOST_MAPPED:
+        return _by_landmarks(distances, dimensions)
     count, scale = len(distances), float(distances.max())
     coordinates = np.zeros((count, dimensions))
     if scale == 0:
@@ -68,6 +71,24 @@ def branches(linkage: Floats) -> tuple[Floats, Floats]:
     x = np.c_[place[left], place[left], place[right], place[right], gap]
     y = np.c_[height[left], top, top, height[right], gap]
     return x.ravel(), y.ravel()
+
+
+def _by_landmarks(distances: Floats, dimensions: int) -> Layout:
+    """Maps a random draw, and fits each system to those. The stress is over the same pairs."""
+    chosen = np.sort(np.random.default_rng(0).choice(len(distances), _LANDMARKS, replace=False))
+    marks = mds(distances[np.ix_(chosen, chosen)], dimensions).coordinates
+    parts, misfit, total = [], 0.0, 0.0
+    for start in range(0, len(distances), 100):
+        wanted = distances[start : start + 100, chosen]
+        points = marks[wanted.argmin(axis=1)]
+        for _ in range(30):  # SMACOF's step, with the landmarks held
+            gaps = cdist(points, marks)
+            pulls = np.divide(wanted, gaps, out=np.zeros_like(gaps), where=gaps > 0) / _LANDMARKS
+            points = marks.mean(axis=0) + points * pulls.sum(axis=1, keepdims=True) - pulls @ marks
+        parts.append(points)
+        misfit += float(np.sum((cdist(points, marks) - wanted) ** 2))
+        total += float(np.sum(wanted**2))
+    return Layout(np.concatenate(parts), (misfit / (total or 1.0)) ** 0.5)
 
 
 def _stress(coordinates: Floats, distances: Floats) -> float:

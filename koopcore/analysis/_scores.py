@@ -1,12 +1,13 @@
 """How well a distance matrix separates labelled groups."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from koopcore._runtime._resources import CHUNK
 from koopcore.typing import Floats, Ints
 
 Labels = Sequence[str | None]
@@ -37,13 +38,19 @@ class Coded:
 
     def chance(self) -> Floats:
         """The accuracy with a neighbour picked at random."""
-        return self.accuracy(np.zeros((len(self.groups),) * 2))
+        return self.accuracy(np.broadcast_to(0.0, (len(self.groups),) * 2))
 
-    def accuracy(self, distances: Floats) -> Floats:
-        candidates = np.where(self.allowed, distances, np.inf)
-        nearest = candidates == candidates.min(axis=1, keepdims=True)
-        same = self.groups[:, None] == self.groups
-        return np.asarray((nearest & same).sum(axis=1) / nearest.sum(axis=1))
+    def accuracy(self, distances: Floats, rows: Sequence[int] | None = None) -> Floats:
+        """`rows` are these systems' places, if `distances` holds others too."""
+        found, count = [], len(self.groups)
+        for start in range(0, count, size := max(1, CHUNK // count)):
+            part = slice(start, start + size)
+            own = distances[part] if rows is None else distances[np.ix_(rows[part], rows)]
+            candidates = np.where(self.subjects[part, None] != self.subjects, own, np.inf)
+            nearest = candidates == candidates.min(axis=1, keepdims=True)
+            same = self.groups[part, None] == self.groups
+            found.append((nearest & same).sum(axis=1) / nearest.sum(axis=1))
+        return np.concatenate(found)
 
     def silhouettes(self, distances: Floats) -> Floats:
         own, allowed = self.groups[:, None] == np.unique(self.groups), self.allowed
@@ -76,7 +83,7 @@ def nearest_neighbours(distances: Floats, groups: Labels, subjects: Labels) -> N
     coded = Coded.of(groups, subjects, rows)
     if not (chance := coded.chance()).any():
         return None
-    accuracy = coded.accuracy(distances[np.ix_(rows, rows)]).mean()
+    accuracy = coded.accuracy(distances, rows).mean()
     return Neighbours(float(accuracy), float(chance.mean()), _several(rows, subjects), len(rows))
 
 
@@ -112,10 +119,12 @@ def within_and_between(
 
 def extreme_pairs(distances: Floats) -> tuple[tuple[int, int], tuple[int, int]]:
     """The closest and the farthest pair of different systems."""
-    rows, columns = np.triu_indices(len(distances), 1)
-    values = distances[rows, columns]
-    near, far = values.argmin(), values.argmax()
-    return (int(rows[near]), int(columns[near])), (int(rows[far]), int(columns[far]))
+
+    def extreme(find: Callable[[Any], Any]) -> tuple[int, int]:
+        pairs = [(i, i + 1 + int(find(row[i + 1 :]))) for i, row in enumerate(distances[:-1])]
+        return pairs[int(find([distances[pair] for pair in pairs]))]
+
+    return extreme(np.argmin), extreme(np.argmax)
 
 
 def _scorable(groups: Labels) -> list[int] | None:

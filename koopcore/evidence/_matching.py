@@ -6,6 +6,7 @@ property goes with the groups, they lie apart whatever their dynamics.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from scipy import fft
@@ -121,8 +122,9 @@ def distinct(systems: Sequence[System], groups: Sequence[object]) -> tuple[Ints,
         arrays = [systems[index].samples for index in members]
         steps, channels = (max(1, size // _PROBES) for size in arrays[0].shape)
         probes = np.array([_pattern(array[::steps, ::channels]) for array in arrays])
-        gaps = np.square(probes).sum(axis=1, keepdims=True) - probes @ probes.T
-        for later, row in enumerate(gaps):
+        parts = np.split(probes, range(256, len(probes), 256))
+        gaps = (np.square(own).sum(axis=1, keepdims=True) - own @ probes.T for own in parts)
+        for later, row in enumerate(chain.from_iterable(gaps)):
             for earlier in np.flatnonzero(row[:later] <= _ROUNDED**2):
                 if np.linalg.norm(_pattern(arrays[later]) - _pattern(arrays[earlier])) <= _ROUNDED:
                     copies[members[later]] = systems[members[earlier]].name

@@ -48,7 +48,7 @@ def heatmap(
     suffix = f" and the next {size - 1}" if size > 1 else ""
     names = [escaped(result.names[i]) + suffix for i in shown]
     groups = [result.groups[i] for i in shown]
-    values = block_means(result.distances[np.ix_(order, order)], size).astype(np.float32)
+    values = block_means(result.distances, size, order).astype(np.float32)
     cells = _cells(values, names, names)
     grouped = any(group is not None for group in groups)
     runs = _runs(groups) if grouped else []

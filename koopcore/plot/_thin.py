@@ -1,5 +1,7 @@
 """Makes long signals and large matrices small enough to draw."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,9 +25,11 @@ def keep_peaks(values: NDArray[np.floating], most: int = 2000) -> Ints:
     return np.unique(np.minimum(indices, len(values) - 1))
 
 
-def block_means(matrix: Floats, size: int) -> Floats:
+def block_means(matrix: Floats, size: int, order: Sequence[int] | None = None) -> Floats:
     """The means over squares of `size` × `size` cells; those at the edges may be smaller."""
     starts = np.arange(0, len(matrix), size)
     counts = np.diff(starts, append=len(matrix))
-    sums = np.add.reduceat(np.add.reduceat(matrix, starts, axis=0), starts, axis=1)
+    places = np.arange(len(matrix)) if order is None else np.asarray(order)
+    rows = np.array([matrix[places[start : start + size]].sum(axis=0) for start in starts])
+    sums = np.add.reduceat(rows[:, places], starts, axis=1)
     return np.asarray(sums / np.outer(counts, counts))
