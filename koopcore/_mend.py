@@ -188,7 +188,10 @@ def _wraps(radians: Sequence[Floats]) -> bool:
     # A wide jump might be an outlier, unless the steps have a course or such jumps abound.
     coherent = np.angle(turns[1:]) @ np.angle(turns[:-1]) > 0 or jumps.mean() > 0.1
     smooth = across < min(1.7 * near, math.pi / 4) or (coherent and across < 1.7 * usual)
-    return bool(abs(turns.mean()) > 0.6 and smooth)
+    # A spike that swings both ways reaches the edge in one leap, where an angle draws near it.
+    leaps = np.maximum(np.r_[0, sizes[:-1]], np.r_[sizes[1:], 0])[jumps]
+    spike = np.median(leaps) > max(math.pi / 2, 2 * np.median(sizes))
+    return bool(abs(turns.mean()) > 0.6 and smooth and not spike)
 
 
 def _rotates(angles: Sequence[Floats]) -> bool:

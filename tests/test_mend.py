@@ -99,8 +99,10 @@ def test_other_signals_in_an_angles_range_are_left_alone():
     square = 3 * np.sign(tone(1, 100, 30)[:, 0]) + 0.01 * rng.standard_normal(3000)
     data = np.c_[bursts, square, rng.uniform(-np.pi, np.pi, 3000), 3 * tone(40, 100, 30)]
     assert [own.kind for own in koopcore.spectrum(data).warnings] == ["loud-channel"]
-    states = 0.6 * rng.standard_t(5, (100, 2000))
-    assert not any("Angles" in warning for warning in koopcore.spectrum(states).warnings)
+    spikes = 0.1 * rng.standard_normal((300, 1))
+    spikes[[50, 51, 200, 201], 0] = 2.9, -3, -2.8, 3
+    for states in (0.6 * rng.standard_t(5, (100, 2000)), spikes):
+        assert not any("Angles" in warning for warning in koopcore.spectrum(states).warnings)
 
 
 @both
