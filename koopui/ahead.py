@@ -1,5 +1,7 @@
 """While the user looks at a result, computes those of the sliders' next stops into the cache."""
 
+import threading
+import time
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -15,6 +17,7 @@ from koopui.state import Session
 
 _LONGEST = 20.0  # seconds of one comparison, beyond which a guess wastes too much
 _MOST_SYSTEMS = 400  # the results of more would push one another out of the cache
+_PAUSES = 5  # tenths of a second, for the browser
 _SLIDERS = ("window", "delays", "rank", "hop")
 
 
@@ -35,13 +38,23 @@ def prepare(current: Session, seconds: float, cache: Cache) -> None:
         stops = widgets.stops(SETTINGS[name], values[name])
         if 0 <= (place := stops.index(values[name]) + step) < len(stops):
             tries.append(given | {name: stops[place]})
-    work = partial(_compare_each, systems, tries, cache)
+    work = partial(_compare_each, threading.current_thread(), systems, tries, cache)
     running.keep(current, "ahead", current.key, lambda: Job(work)).start()
 
 
 def _compare_each(
-    systems: list[System], tries: list[dict[str, Any]], cache: Cache, report: Progress
+    page: threading.Thread,
+    systems: list[System],
+    tries: list[dict[str, Any]],
+    cache: Cache,
+    report: Progress,
 ) -> None:
+    """It would slow the page that asks, so it waits until that is sent and has been drawn."""
+    pauses = _PAUSES
+    while pauses:
+        report("fit", 0, len(systems))  # where a newer page stops it
+        time.sleep(0.1)
+        pauses -= not page.is_alive()
     for settings in tries:
         with suppress(KoopscopeError):
             how = {"cache": cache, **workers.ready(systems, start=True), **settings}

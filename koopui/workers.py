@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,8 @@ def end_with(server: int) -> None:
     """In a helper process, since a server that is killed cannot end it."""
 
     def follow() -> None:
-        psutil.Process(server).wait()
+        with suppress(psutil.NoSuchProcess):  # it may have gone while this one was starting
+            psutil.Process(server).wait()
         os._exit(1)
 
     threading.Thread(target=follow, daemon=True).start()

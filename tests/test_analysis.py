@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from numpy.linalg import norm
 from numpy.testing import assert_allclose
 from reference import coloured, tone
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
+from sklearn.manifold import MDS
 
 import koopcore
 from koopcore import Cache, Job, System, analysis, plot
@@ -135,3 +137,13 @@ def test_a_map_of_thousands_by_landmarks_recovers_a_plane_and_its_stress():
         stress = np.linalg.norm(pdist(layout.coordinates) - wanted) / np.linalg.norm(wanted)
         assert layout.stress == pytest.approx(stress, rel=0.1, abs=3e-3)
         assert stress < (3e-3 if own.shape[1] == 2 else 0.04)
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_a_map_is_as_good_as_scikit_learns(dimensions):
+    wanted = pdist(np.random.default_rng(1).normal(size=(60, 6)), "cityblock")
+    other = MDS(dimensions, metric="precomputed", init="classical_mds", n_init=1, eps=1e-5)
+    theirs = pdist(other.fit_transform(squareform(wanted)))
+    layout = analysis.mds(squareform(wanted), dimensions)
+    assert_allclose(pdist(layout.coordinates), theirs, atol=0.02 * wanted.max())
+    assert layout.stress == pytest.approx(norm(theirs - wanted) / norm(wanted), rel=1e-3)

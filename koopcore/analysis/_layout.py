@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import cdist, pdist, squareform
+from scipy.spatial.distance import cdist, squareform
 
 from koopcore._runtime._resources import one_blas_thread
 from koopcore.typing import Floats, Ints
@@ -23,26 +24,27 @@ class Layout:
 
 def mds(distances: Floats, dimensions: int = 2) -> Layout:
     """Metric MDS, started from the classical solution so that it is repeatable."""
-    from sklearn.manifold import ClassicalMDS, smacof  # slow to import
-
     if len(distances) > _MOST_MAPPED:
         return _by_landmarks(distances, dimensions)
     count, scale = len(distances), float(distances.max())
-    coordinates = np.zeros((count, dimensions))
+    points = np.zeros((count, dimensions))
     if scale == 0:
-        return Layout(coordinates, 0.0)
-    unit = distances / scale
-    with np.errstate(invalid="ignore"):  # a dimension that no Euclidean layout has stays at 0
-        classical = ClassicalMDS(dimensions, metric="precomputed").fit_transform(unit)
-    coordinates[:, : classical.shape[1]] = np.nan_to_num(classical)
-    # A rule for the signs keeps the map from flipping as a setting changes a little.
-    coordinates *= np.where(np.sum(coordinates**3, axis=0) < 0, -1.0, 1.0)
-    if _stress(coordinates, unit) > 1e-7:
-        iterations = int(np.clip(_SMACOF_WORK / count**2, 10, 300))
-        with one_blas_thread():
-            start = {"n_components": dimensions, "init": coordinates, "n_init": 1}
-            coordinates = smacof(unit, **start, max_iter=iterations, eps=1e-5)[0]
-    return Layout(coordinates * scale, _stress(coordinates, unit))
+        return Layout(points, 0.0)
+    unit, kept = distances / scale, min(count, dimensions)
+    with one_blas_thread():
+        inner = unit**2 - (unit**2).mean(axis=0)
+        inner = (inner.mean(axis=1, keepdims=True) - inner) / 2
+        power, axes = linalg.eigh(inner, subset_by_index=(count - kept, count - 1))
+        points[:, : len(power)] = (axes * np.sqrt(np.maximum(power, 0)))[:, ::-1]
+        # A rule for the signs keeps the map from flipping as a setting changes a little.
+        points *= np.where(np.sum(points**3, axis=0) < 0, -1.0, 1.0)
+        misfit, total = np.inf, np.vdot(unit, unit)
+        for _ in range(int(np.clip(_SMACOF_WORK / count**2, 10, 300))):
+            before, (moved, misfit) = misfit, _step(points, points, unit)
+            if before - misfit < 1e-5 * total or misfit < 1e-14 * total:
+                break
+            points = moved
+    return Layout(points * scale, float(np.sqrt(_step(points, points, unit)[1] / total)))
 
 
 def tree(distances: Floats) -> Floats:
@@ -81,16 +83,20 @@ def _by_landmarks(distances: Floats, dimensions: int) -> Layout:
     for start in range(0, len(distances), 100):
         wanted = distances[start : start + 100, chosen]
         points = marks[wanted.argmin(axis=1)]
-        for _ in range(30):  # SMACOF's step, with the landmarks held
-            gaps = cdist(points, marks)
-            pulls = np.divide(wanted, gaps, out=np.zeros_like(gaps), where=gaps > 0) / _LANDMARKS
-            points = marks.mean(axis=0) + points * pulls.sum(axis=1, keepdims=True) - pulls @ marks
+        for _ in range(30):
+            points = _step(points, marks, wanted)[0]
         parts.append(points)
-        misfit += float(np.sum((cdist(points, marks) - wanted) ** 2))
+        misfit += _step(points, marks, wanted)[1]
         total += float(np.sum(wanted**2))
     return Layout(np.concatenate(parts), (misfit / (total or 1.0)) ** 0.5)
 
 
-def _stress(coordinates: Floats, distances: Floats) -> float:
-    target = squareform(distances, checks=False)
-    return float(np.linalg.norm(pdist(coordinates) - target) / np.linalg.norm(target))
+def _step(points: Floats, others: Floats, wanted: Floats) -> tuple[Floats, float]:
+    """SMACOF's move (de Leeuw 1977) towards the wanted distances, and the misfit before it.
+
+    scikit-learn has it too, but takes longer to import than the first page takes to draw.
+    """
+    gaps = cdist(points, others)
+    pulls = np.divide(wanted, gaps, out=np.zeros_like(gaps), where=gaps > 0) / len(others)
+    moved = others.mean(axis=0) + points * pulls.sum(axis=1, keepdims=True) - pulls @ others
+    return moved, float(np.sum((gaps - wanted) ** 2))
