@@ -105,6 +105,8 @@ def by_group(values: dict[str, float], title: str, palette: Palette, height: int
     }
     ticks = [label(name, 20) for name in names] if len(names) <= 24 else []
     xaxis = axis("Group", tickvals=list(range(len(ticks))), ticktext=ticks)
+    if len(ticks) * max(map(len, ticks), default=0) > 45:  # or those at the right would be hidden
+        xaxis["tickangle"] = -30
     return figure([bars], height, xaxis=xaxis, yaxis=axis(label(title, 40)))
 
 

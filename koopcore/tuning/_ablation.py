@@ -186,11 +186,14 @@ class Grid(Batch):
             return f"The {objective.noun} is {objective.text(high)} in every cell{so_far}."
         first, last = (Estimate.of(self.scorer, self.records[p]["values"]) for p in (best, worst))
         # The widest of all pairs' gaps was picked.
-        clear = (first - last).p_value * len(scores) * (len(scores) - 1) / 2 <= ALPHA
+        pairs, units = len(scores) * (len(scores) - 1) / 2, len(set(first.units))
+        clear = (first - last).p_value * pairs <= ALPHA
+        verdict = f"As the widest of many, that gap is {'' if clear else 'not '}significant."
+        if 2.0 ** (1 - units) * pairs > ALPHA:
+            verdict = f"{units} {self.scorer.unit} are too few to test the widest of so many gaps."
         return (
             f"The {objective.noun} ranges{so_far} from {objective.text(low)} with "
-            f"“{title(worst)}” to {objective.text(high)} with “{title(best)}”. As the widest of "
-            f"many, that gap is {'' if clear else 'not '}significant."
+            f"“{title(worst)}” to {objective.text(high)} with “{title(best)}”. {verdict}"
         )
 
     @property
