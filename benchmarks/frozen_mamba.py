@@ -3,7 +3,7 @@
 import torch
 
 from benchmarks.harness import header, row
-from koopstudies.training.curricula._training import Configuration, Schedule, train
+from koopstudies.training.curricula import Configuration, Schedule, train
 
 SCHEDULE = Schedule(steps=40, epoch_trials=10_000, epochs=50, checkpoints=51)
 RUNS = (("Master", 0.01, 16), ("Master & frozen", 0.01, 16), ("Master & frozen", 0.001, 128))

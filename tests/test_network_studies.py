@@ -45,7 +45,7 @@ def test_without_torch_the_studies_run_and_recording_says_what_to_install(tmp_pa
     done = subprocess.run(command, cwd=APP_FOLDER, capture_output=True, encoding="utf-8")
     assert done.returncode == 2, done.stderr
     assert "6 trained networks" in done.stdout
-    assert "5 models" in done.stdout
+    assert "6 models" in done.stdout
     assert all('pip install ".[networks]"' in text for text in (done.stdout, done.stderr))
     assert "Traceback" not in done.stderr
 

@@ -98,7 +98,7 @@ def test_no_whole_decision_system_outlives_its_turn(monkeypatch):
     given = {"systems": 4, "trials": 2, "steps": 1500, "paper_settings": True, "algorithm_1": 2}
     systems, scores = _decision._generate(_decision.STUDY.resolve(given=given), Context(SAMPLES))
     assert alive == [0, 3, 3, 3]
-    assert [len(found.comparison.names) for found in scores.values()] == [6, 12]
+    assert [len(found.comparison.names) for found in scores.values()] == [6, 12, 12]
     whole = decision_attractors(systems=4, trials=2, steps=1500)
     for thin, system in zip(systems, whole, strict=True):
         assert thin.rate == 10

@@ -2,6 +2,9 @@
 
 from koopstudies.training._runs import Recorder
 from koopstudies.training.curricula._grid import declare, record_mamba, record_recurrent
+from koopstudies.training.curricula._training import Configuration, Schedule, train
+
+__all__ = ["RECORDERS", "Configuration", "Schedule", "train"]
 
 RECORDERS = {
     "curriculum": Recorder(
