@@ -91,7 +91,8 @@ def _rounded(network: Network) -> Network:
     weights = saved.cell.weight_hh
     step = (weights.square().mean().sqrt() / 8).log2().round().exp2()
     weights.copy_((weights / step).round() * step + 0.0)  # adding 0 turns −0 into 0
-    return saved.half().double()
+    saved.half().double()  # in place
+    return saved
 
 
 def _loss(network: Network, inputs: Floats, task: str, noise: float) -> Any:
