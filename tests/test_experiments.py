@@ -137,6 +137,18 @@ def test_a_crop_keeps_the_recordings_time_and_a_useless_events_file_loses_nothin
         kc.load(tmp_path / "a.csv", crop_start=30)
 
 
+def test_an_events_file_keeps_rare_characters_and_counts_events_without_a_time(tmp_path):
+    recording().to_csv(tmp_path / "a.csv", index=False)
+    rare, beside = "厨礼胺竟", tmp_path / "a_events.csv"
+    rows = f"onset,duration,label\n1.5,0.5,{rare}\n3.25,0.5,light\n5.75,0.5,{rare}\n8.5,0.5,rest\n"
+    beside.write_text(rows, encoding="utf-8")
+    assert load(tmp_path / "a.csv")[0][0].events[0] == (1.5, rare)
+    beside.write_text(rows.replace("3.25", "n/a"), encoding="utf-8")
+    [system], said = load(tmp_path / "a.csv")
+    assert [event.onset for event in system.events] == [1.5, 5.75, 8.5]
+    assert "Left out 1 of 4 events" in said
+
+
 def test_every_column_of_metadata_and_of_a_long_table_is_a_label(tmp_path):
     people = pd.DataFrame(
         {"subject": ["a", "b"], "condition": ["rest", "task"], "age": [31, 47.5], "sex": ["f", "m"]}

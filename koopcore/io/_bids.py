@@ -37,7 +37,7 @@ def with_sidecars(system: System, source: Source, rate: float | None, reading: R
         try:
             if sidecar.name.lower().endswith(EVENTS):
                 system = system.replace(rate=rate) if rate and not system.counts_spikes else system
-                system = _with_events(system, read_records(sidecar))
+                system = _with_events(system, read_records(sidecar), reading)
             elif sidecar.name.endswith("_channels.tsv"):
                 system = _with_channels(system, read_records(sidecar), reading)
             elif sidecar.suffix == ".json":
@@ -46,7 +46,7 @@ def with_sidecars(system: System, source: Source, rate: float | None, reading: R
             else:
                 continue
         except (KeyError, TypeError, ValueError) as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
             if not sidecar.name.lower().endswith(EVENTS):
                 raise ReadError(f"Its sidecar {sidecar.name} cannot be used ({cause}).") from None
             reading.warnings.append(f"The events in {sidecar.name} were left out: {cause}.")
@@ -55,7 +55,7 @@ def with_sidecars(system: System, source: Source, rate: float | None, reading: R
     return system
 
 
-def _with_events(system: System, rows: list[dict[str, str]]) -> System:
+def _with_events(system: System, rows: list[dict[str, str]], reading: Reading) -> System:
     """They replace the file's own, of which they are the corrected form."""
     columns = [Column(name, name, np.empty(0)) for name in (rows[0] if rows else ())]
     times = [column for word in _ONSETS for column in columns if word in column.words]
@@ -77,6 +77,8 @@ def _with_events(system: System, rows: list[dict[str, str]]) -> System:
     ]
     if events and not system.times.spanned([time for time, _ in events]).any():
         raise ValueError(f"none lies within the recording. Give {onset} in seconds from its start")
+    if untimed := len(rows) - len(events):
+        reading.warnings.append(f"Left out {untimed} of {len(rows)} events, for lack of a time.")
     return system.replace(events=events) if events else system
 
 

@@ -125,9 +125,9 @@ def open_lines(source: Source, corrections: Settings, reading: Reading) -> Itera
 def _encoding(head: bytes, wanted: str, reading: Reading) -> str:
     whole_lines = head[: head.rfind(b"\n") // 4 * 4 or None] if len(head) == _SAMPLE else head
     options = _ENCODINGS if wanted == "auto" else [wanted]
-    found = from_bytes(
-        whole_lines, threshold=1, cp_isolation=options, preemptive_behaviour=False
-    ).best()
+    fits = from_bytes(whole_lines, threshold=1, cp_isolation=options, preemptive_behaviour=False)
+    # Bytes are not UTF-8 by accident, however rare the characters that they spell.
+    found = next((f for f in fits if f.encoding == "utf_8" and f.multi_byte_usage), fits.best())
     if wanted != "auto" and not found:
         raise ReadError(f"It is not text in {wanted}. Set another encoding.")
     if not found or len(re.findall(r"[\1-\x08]|\0+(?!\0|$)", str(found))) > len(str(found)) / 200:
