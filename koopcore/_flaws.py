@@ -49,15 +49,17 @@ def rising(system: System) -> list[int]:
     """The channels that only rise in every trial, as times and counters do.
 
     A steady drift through zero with nothing beside it is no clock of anything, and is a signal.
+    Trials of one length are judged by their mean, where a bend that they share stands out of noise.
     """
     longest = max(trials := system.trials, key=len)
     some = longest[:: max(1, len(longest) // 24)]
     suspects = np.flatnonzero((some[1:] >= some[:-1]).all(axis=0) & (some[-1] > some[0]))
+    judged = trials if all(len(trial) == len(longest) for trial in trials) else [longest]
     found = [
         channel
         for channel in suspects.tolist()
         if all(np.all(trial[1:, channel] >= trial[:-1, channel]) for trial in trials)
-        and only_rises(longest[:, channel])
+        and only_rises(np.mean([trial[:, channel] for trial in judged], axis=0, dtype=float))
     ]
     if len(found) == longest.shape[1] and (longest[0] < 0).all():
         steps = np.diff(longest, axis=0)

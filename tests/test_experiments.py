@@ -275,6 +275,16 @@ def test_what_only_rises_is_never_fitted():
         assert "rising" in [notice.kind for notice in result.warnings]
 
 
+def test_a_noisy_relaxation_that_trials_share_is_a_signal_and_their_counter_is_not():
+    rng = np.random.default_rng(0)
+    chance = rng.uniform(0.3, 1.7, (24, 40, 1))
+    for bend, dropped in ((0.96, False), (1.0, True)):
+        curve = np.cumsum(chance * bend ** np.arange(40)[:, None], axis=1)
+        trials = list(np.concatenate([curve, rng.normal(size=(24, 40, 2))], axis=2))
+        kinds = [notice.kind for notice in kc.spectrum(kc.System(trials)).warnings]
+        assert ("rising" in kinds) == dropped
+
+
 @pytest.mark.parametrize("factor", [0.5, 0.9, 0.99, 1.01])
 @pytest.mark.parametrize("digits", [5, 15])
 def test_growth_and_relaxation_are_signals(factor, digits):
