@@ -239,8 +239,8 @@ class Analysis:
         clear = [group for group, own in tests.items() if own.permutation_p < LEVEL]
         if not clear:
             return (
-                "By DSA, fully pretrained networks do not clearly resemble those taught the whole "
-                "task more than other networks do."
+                "DSA finds no clear effect of a network's training on how closely it resembles "
+                "those taught the whole task."
             )
         sides: dict[str, list[str]] = {}
         for group in clear:
@@ -291,11 +291,15 @@ class Analysis:
             for cohort in self.loaded
             if cohort not in self.cohorts
         ]
+        said: dict[str, list[str]] = {}
         for method, cohorts in self.measured.items():
-            warned = next((own for own in cohorts if own.warnings), None)
-            if warned:
-                notes += [f"{TITLES[method]}, {warned.cohort.name}: {w}" for w in warned.warnings]
-        return notes
+            if warned := next((own for own in cohorts if own.warnings), None):
+                for warning in warned.warnings:
+                    said.setdefault(f"{warned.cohort.name}: {warning}", []).append(TITLES[method])
+        return notes + [
+            f"{'; '.join(titles)}, {text}" if len(titles) < len(self.measured) else text
+            for text, titles in said.items()
+        ]
 
 
 def together(verdicts: Sequence[Verdict]) -> Verdict:

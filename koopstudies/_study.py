@@ -24,8 +24,8 @@ WEIGHTED = "koopstd-weighted"
 OWN_METHODS = ("koopstd-predictive", "subspace", "spectral-measure")
 """Koopscope's further methods, which every table also has. No verdict rests on them."""
 
-AS_PUBLISHED = {"angles": "keep", "baselines": "keep"}
-"""A study's own data hold no angles, and any offsets between their trials are the system's."""
+AS_PUBLISHED = dict.fromkeys(("padding", "rising", "angles", "baselines"), "keep")
+"""A study's own data hold no padding, clocks or angles: whatever looks like one is the system's."""
 
 SIZES = ("quick", "default", "full")
 _STAGES = {"fit": "systems", "compare": "pairs"}

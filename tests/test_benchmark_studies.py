@@ -23,7 +23,7 @@ from koopstudies import (
 )
 from koopstudies._cohorts import FULL, GROUPS, MASTER, PARTIAL, UNTRAINED
 from koopstudies._outcome import NOT_REPRODUCED, REPRODUCED, UNDECIDED
-from koopstudies._study import Context
+from koopstudies._study import AS_PUBLISHED, Context
 from koopui.paths import SAMPLES
 
 CONTEXT = Context(SAMPLES)
@@ -199,6 +199,15 @@ def test_the_shipped_recordings_hold_the_networks_that_met_the_criterion(name, l
             assert bool(network.states) == (learnt or network.group == UNTRAINED)
 
 
+def test_a_hidden_state_that_only_rises_is_not_taken_for_a_clock():
+    rng = np.random.default_rng(0)
+    rising = np.cumsum(rng.uniform(0.1, 1, (2, 200, 1)), axis=1)
+    systems = [koopcore.System(np.hstack([own, rng.normal(size=(200, 2))])) for own in rising]
+    # Beside an integrator's range the noise hardly counts, so the two look alike only with it.
+    assert CONTEXT.compare(systems, "cka", {}).distances[0, 1] < 0.05
+    assert koopcore.compare(systems, "cka").distances[0, 1] > 0.9
+
+
 def test_the_course_is_each_checkpoints_own_distance():
     settings = _curriculum.STUDY.resolve("quick", TINY)
     cohort = _cohorts.load(SAMPLES / "curriculum", "curriculum", bool, settings)[0]
@@ -208,7 +217,7 @@ def test_the_course_is_each_checkpoints_own_distance():
         assert partner.group == MASTER
         assert partner is not network
         ends = [network.states[-1], partner.states[-1]]
-        result = koopcore.compare(network.states, "procrustes", against=ends, baselines="keep")
+        result = koopcore.compare(network.states, "procrustes", against=ends, **AS_PUBLISHED)
         expected = result.distances
         np.testing.assert_allclose(np.c_[own.to_end[row], own.to_master[row]], expected, atol=1e-7)
 

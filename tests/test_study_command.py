@@ -17,7 +17,7 @@ from streamlit.testing.v1 import AppTest
 from koopcore import Setting, System, table
 from koopcore._methods import resolve
 from koopcore.plot import Palette
-from koopstudies import _fmri, _record, stamp
+from koopstudies import AS_PUBLISHED, _fmri, _record, stamp
 from koopstudies._catalogue import STUDIES, find
 from koopstudies._cohorts import UNFROZEN
 from koopstudies._outcome import Bars, Figure, Heatmap, Outcome, Plot, Series, Table
@@ -200,7 +200,7 @@ def test_a_run_and_its_form_outlive_another_study_and_another_page():
 
     current = press(app, "Open").session_state["session"]
     assert (current.data, len(current.dataset.systems)) == (STUDY, 25)
-    assert current.chosen == {"window": 4, "rank": 50, "angles": "keep", "baselines": "keep"}
+    assert current.chosen == {"window": 4, "rank": 50, **AS_PUBLISHED}
     assert app.title[0].value == "Compare"
 
 
