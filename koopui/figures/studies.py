@@ -127,8 +127,9 @@ def _plot(plot: Plot, palette: _Palette) -> tuple[list[Trace], dict[str, Any]]:
         scene |= {"aspectmode": "data" if plot.equal else "cube"}
         scene |= {"camera": {"eye": {"x": 1.6, "y": 1.4, "z": 0.9}}}
         return traces, {"scene": scene, "margin": {"l": 0, "r": 0, "b": 0}}
+    log = {"type": "log", "dtick": "D2", "tickformat": ","}
     axes = {
-        f"{name}axis": _axis(title, **({"type": "log"} if name in plot.log else {}))
+        f"{name}axis": _axis(title, **(log if name in plot.log else {}))
         for name, title in zip("xy", titles, strict=True)
     }
     if plot.equal:
