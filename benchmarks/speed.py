@@ -74,7 +74,9 @@ def algorithm_1() -> None:
     ours = measure(work, noisy, warm_up=partial(eigenvalues, TINY[0]), repeats=3)
     warm_up = partial(dense_algorithm_1, TINY[0], 4)
     peer = measure(dense_algorithm_1, noisy, 500, warm_up=warm_up, repeats=3)
-    gap = np.abs(np.sort(ours.result) - np.sort(peer.result)).max()
+    # The rank may part a conjugate pair, of which either is then right.
+    own, other = (np.sort(one.result.real + 1j * abs(one.result.imag)) for one in (ours, peer))
+    gap = np.abs(own - other).max()
     report("`koopstd` on noisy 20,000 × 3, against a whole dense fit", ours, peer, f"{gap:.0e}")
 
 
