@@ -1,18 +1,15 @@
-"""Events, epochs, spikes and labels, from files and from other libraries' objects."""
+"""An experiment's events and labels, from its files to the command and the project."""
 
 import ast
 import json
-import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.io import savemat
+from experiment_samples import RATE, load, noise, recording
 
 import koopcore as kc
 from koopui.cli import main
-
-RATE = 100.0
 
 
 def counting(steps=1000, **described):
@@ -22,17 +19,6 @@ def counting(steps=1000, **described):
 
 def firsts(system):
     return [int(trial[0, 0]) for trial in system.trials]
-
-
-def noise(*shape, seed=0):
-    return np.random.default_rng(seed).normal(size=shape)
-
-
-def load(path, **corrections):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        systems = kc.load(path, **corrections)
-    return systems, " ".join(str(own.message) for own in caught)
 
 
 def test_epochs_hold_the_samples_around_each_event_and_count_the_dropped():
@@ -68,12 +54,6 @@ def test_no_epoch_crosses_a_gap_or_a_missing_value():
 def test_impossible_epochs_say_why(arguments, words):
     with pytest.raises(kc.DataError, match=words):
         counting(events=[(1, "stim")]).epochs(*arguments)
-
-
-def recording(steps=2000, seed=0):
-    frame = pd.DataFrame(noise(steps, 2, seed=seed), columns=["C3", "C4"])
-    frame.insert(0, "time (s)", np.arange(steps) / RATE)
-    return frame
 
 
 @pytest.mark.parametrize(
@@ -188,162 +168,6 @@ def test_a_number_of_many_values_colours_the_map_and_orders_the_heatmap():
     drawn = kc.plot.mds(by_age)
     assert drawn.layout.coloraxis.colorbar.ticktext[::5] == ("0", "101.5")
     assert b"101.5" in kc.plot.render(drawn, "svg")
-
-
-TRAINS = [np.sort(np.random.default_rng(n).uniform(0, 20, 300 - 90 * n)).round(4) for n in range(3)]
-SPIKES = pd.DataFrame(
-    [(n + 1, time) for n, own in enumerate(TRAINS) for time in own], columns=["unit", "time"]
-)
-
-
-def binned(width=0.01):
-    edges = np.arange(int(SPIKES.time.max() / width) + 2) * width - 1e-9
-    return np.array([np.histogram(own, edges)[0] for own in TRAINS]).T
-
-
-@pytest.mark.parametrize(
-    "table",
-    [
-        SPIKES,
-        SPIKES.sort_values("time")[["time", "unit"]].set_axis(["spike_time", "cluster_id"], axis=1),
-        SPIKES.assign(time=SPIKES.time * 1000, amplitude=noise(len(SPIKES))).set_axis(
-            ["Neuron", "Spike time (ms)", "amplitude"], axis=1
-        ),
-        SPIKES.assign(unit="sig00" + SPIKES.unit.astype(str)),
-        pd.DataFrame({f"unit {n}": pd.Series(own) for n, own in enumerate(TRAINS)}),
-    ],
-)
-@pytest.mark.parametrize("index", [False, True])
-def test_a_table_of_spike_times_is_counted_in_bins(tmp_path, table, index):
-    table.to_csv(tmp_path / "a.csv", index=index)
-    [system] = kc.load(tmp_path / "a.csv", bin_width=0.05, rate=30_000)
-    assert (system.rate, system.kinds) == (20, ("spikes",) * 3)
-    np.testing.assert_array_equal(system.samples, binned(0.05))
-
-
-def test_spikes_by_subject_and_trial_and_in_a_cell(tmp_path):
-    parts = [
-        SPIKES.assign(mouse=m, trial=t, age=a) for m, a in (("x", 3), ("y", 9)) for t in (1, 2)
-    ]
-    pd.concat(parts).sort_values("unit", kind="stable").to_csv(tmp_path / "a.csv", index=False)
-    systems = kc.load(tmp_path / "a.csv")
-    assert [(s.subject, s.labels) for s in systems] == [("x", {"age": 3}), ("y", {"age": 9})]
-    np.testing.assert_array_equal(systems[1].trials, [binned()] * 2)
-    savemat(tmp_path / "b.mat", {"spike_times": np.array(TRAINS, dtype=object)})
-    np.testing.assert_array_equal(kc.load(tmp_path / "b.mat")[0].samples, binned())
-
-
-def test_spike_times_without_a_name_or_a_unit_are_a_question(tmp_path):
-    ticks = SPIKES.assign(time=(SPIKES.time * 30_000).round())
-    ticks.to_csv(tmp_path / "a.csv", index=False, header=False)
-    answers = {}
-    for wanted in ({"layout": "spikes"}, {"spike_clock": 30_000}):
-        with pytest.raises(kc.ReadError) as asked:
-            kc.load(tmp_path / "a.csv", **answers)
-        assert wanted in [choice.keywords for choice in asked.value.choices]
-        answers |= wanted
-    np.testing.assert_array_equal(kc.load(tmp_path / "a.csv", **answers)[0].samples, binned())
-    np.savetxt(tmp_path / "b.txt", TRAINS[0])
-    with pytest.raises(kc.ReadError, match="only rise"):
-        kc.load(tmp_path / "b.txt")
-
-
-def test_a_spike_without_a_time_is_counted_as_left_out(tmp_path):
-    SPIKES.assign(time=SPIKES.time.mask(SPIKES.index == 7)).to_csv(tmp_path / "a.csv", index=False)
-    [system], said = load(tmp_path / "a.csv")
-    assert (system.samples.sum(), said[-12:]) == (len(SPIKES) - 1, "left out: 1.")
-
-
-def test_from_spikes_keeps_a_silent_end():
-    system = kc.System.from_spikes([[0.5, 1.01, 1.02, 9], []], 0.1, start=1, stop=2)
-    assert (system.samples.sum(axis=0).tolist(), system.lengths, system.starts) == (
-        [2, 0],
-        (10,),
-        (1,),
-    )
-
-
-def test_what_only_rises_is_never_fitted():
-    with pytest.raises(kc.DataError, match="from_spikes"):
-        kc.spectrum(TRAINS[0])
-    assert len(kc.spectrum(TRAINS[0], rising="keep").eigenvalues)
-    assert abs(kc.spectrum(np.linspace(-1, 1, 300)).eigenvalues[0] - 1) < 0.01
-    signal = np.sin(np.arange(300) * 0.7)[:, None] + 0.1 * noise(300, 2)
-    for clock in (np.arange(300) * 5.0, TRAINS[0], (np.arange(300) / 256).round(3)):
-        result = kc.compare([signal, np.c_[clock, signal]])
-        assert result.distances[0, 1] < 1e-6
-        assert "rising" in [notice.kind for notice in result.warnings]
-
-
-def test_a_noisy_relaxation_that_trials_share_is_a_signal_and_their_counter_is_not():
-    rng = np.random.default_rng(0)
-    chance = rng.uniform(0.3, 1.7, (24, 40, 1))
-    for bend, dropped in ((0.96, False), (1.0, True)):
-        curve = np.cumsum(chance * bend ** np.arange(40)[:, None], axis=1)
-        trials = list(np.concatenate([curve, rng.normal(size=(24, 40, 2))], axis=2))
-        kinds = [notice.kind for notice in kc.spectrum(kc.System(trials)).warnings]
-        assert ("rising" in kinds) == dropped
-
-
-@pytest.mark.parametrize("factor", [0.5, 0.9, 0.99, 1.01])
-@pytest.mark.parametrize("digits", [5, 15])
-def test_growth_and_relaxation_are_signals(factor, digits):
-    curve = np.round(np.sign(factor - 1) * factor ** np.arange(200.0), digits)
-    assert "rising" not in [notice.kind for notice in kc.spectrum(curve).warnings]
-
-
-@pytest.mark.parametrize(
-    "shaped",
-    [
-        lambda f: f,
-        lambda f: f.set_index("time (s)"),
-        lambda f: f.set_index("time (s)").rename_axis(None),
-        lambda f: f.assign(time_ms=f["time (s)"] * 1000).iloc[:, 1:],
-        lambda f: f.iloc[:, 1:].set_axis(pd.to_timedelta(f["time (s)"].values, "s")),
-        lambda f: f.iloc[:, 1:].set_axis(pd.date_range("2024", None, len(f), "10ms", "CET")),
-    ],
-)
-def test_a_dataframes_time_gives_the_rate_and_is_no_channel(shaped):
-    frame = recording(500)
-    system = kc.System(shaped(frame), name="a", group="g")
-    assert (system.rate, system.channels, system.group) == (RATE, ("C3", "C4"), "g")
-    np.testing.assert_array_equal(system.samples, frame[["C3", "C4"]])
-    assert kc.spectrum(shaped(frame)).rate == RATE
-
-
-def test_a_dataframe_with_a_gap_several_subjects_or_no_unit():
-    frame = recording(500)
-    with pytest.warns(kc.ReadWarning, match="break"):
-        assert kc.System(frame.drop(range(200, 300))).starts == (0, pytest.approx(3))
-    with pytest.raises(kc.DataError, match="2 recordings"):
-        kc.System(pd.concat([frame.assign(subject=name) for name in "ab"]))
-    unitless = frame.iloc[:, 1:].assign(time=frame.index * 4.0)
-    with pytest.raises(kc.DataError, match="Give the rate"):
-        kc.System(unitless)
-    assert kc.System(unitless, 250).samples.shape == (500, 2)
-    assert kc.System(frame[["C3", "C4"]]).rate is None
-
-
-def test_mne_objects_give_what_mne_itself_cuts():
-    mne = pytest.importorskip("mne")
-    values = noise(4, 3000) * 1e-5
-    values[3] = np.isin(np.arange(3000), [400, 1000, 1500, 2990]) * 5
-    info = mne.create_info(["Fz", "Cz", "Pz", "STI"], RATE, ["eeg"] * 3 + ["stim"])
-    raw = mne.io.RawArray(values, info, first_samp=77, verbose="error")
-    raw.info["bads"] = ["Cz"]
-    raw.set_annotations(mne.Annotations([10.1, 20], [1, 0], ["bad_blink", "cue"]))
-    system = kc.System(raw, subject="s1")
-    assert (system.rate, system.channels, system.subject) == (RATE, ("Fz", "Pz"), "s1")
-    assert [label for _, label in system.events] == ["5", "5", "5", "cue", "5"]
-    events = mne.find_events(raw, verbose="error")
-    theirs = mne.Epochs(raw, events, {"tone": 5}, -0.2, 0.49, baseline=None, verbose="error")
-    with pytest.warns(kc.ReadWarning, match="2 of 4"):
-        ours = system.epochs(5, -0.2, 0.5)
-    taken = kc.System(theirs)
-    np.testing.assert_array_equal(ours.trials, theirs.get_data(["Fz", "Pz"]).transpose(0, 2, 1))
-    np.testing.assert_array_equal(taken.trials, ours.trials)
-    assert (taken.conditions, taken.starts) == (("tone", "tone"), ours.starts)
-    assert kc.compare([raw, theirs]).systems[1].rate == RATE
 
 
 def test_the_command_tests_a_label_a_number_and_two_factors(tmp_path, capsys):

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from test_experiments import recording
+from experiment_samples import recording
 from test_pages import press, result, run, start, tab, visit, words
 
 import koopcore as kc
